@@ -128,7 +128,7 @@ fn replay<T: Scalar, S: State>(plain: Call, position: fn(&S) -> Position) -> Cal
             let (times, places): (Vec<_>, Vec<_>) =
                 table.values().map(position).map(|first| (first.time, first.place)).unzip();
             let picks: Vec<_> = (0..).take(table.len()).map(|from| Pick { from, to }).collect();
-            let rows = Rows { inputs: &inputs, times: &times, places: &places };
+            let rows = Rows { inputs: &inputs, times: &times, places: &places.into() };
             slots.add(Input { rows, columns: &[0] }, &picks);
         }
         finish(slots.as_ref())

@@ -27,7 +27,7 @@ pub use definition::{Argument, Definition};
 pub use functions::{SAMPLE, definitions, lookup};
 pub use partials::Partials;
 
-use crate::data::{Batch, Nanos};
+use crate::data::{Batch, Nanos, Places};
 
 /// Sends the row or state at `from` into the state at `to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,6 @@ pub struct Rows<'a> {
     pub inputs: &'a Batch,
     /// The least and the greatest `Nanos` stand for NULL.
     pub times: &'a [Nanos],
-    /// Empty unless some call [`Call::needs_order`].
-    pub places: &'a [u64],
+    /// Wanted only if some call [`Call::needs_order`].
+    pub places: &'a Places,
 }

@@ -107,7 +107,8 @@ impl Partials {
         let slots = u32::try_from(self.slots).expect("picks number slots in 32 bits");
         let mut out = Vec::with_capacity(self.bytes());
         out.extend(slots.to_le_bytes());
-        self.states.iter().fold(out, |out, states| states.encode(out))
+        self.states.iter().for_each(|states| states.encode(&mut out));
+        out
     }
 
     /// Reads what [`Self::encode`] wrote for the same calls as `self`.

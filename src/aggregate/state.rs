@@ -44,9 +44,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn position(self, row: usize) -> Position {
-        // Rows have no places where their times alone order them.
-        let place = self.rows.places.get(row).copied().unwrap_or(0);
-        Position { time: self.rows.times[row], place }
+        Position { time: self.rows.times[row], place: self.rows.places.get(row) }
     }
 }
 
@@ -96,7 +94,7 @@ pub trait AnySlots: Any + Debug + Send + Sync {
     fn merge(&mut self, other: &dyn AnySlots, picks: &[Pick]);
     fn merge_within(&mut self, picks: &[Pick]);
     fn bytes(&self) -> usize;
-    fn encode(&self, out: Vec<u8>) -> Vec<u8>;
+    fn encode(&self, out: &mut Vec<u8>);
     /// Reads slots of the same kind from the start of `bytes`, and gives back the rest.
     fn decode<'a>(&self, bytes: &'a [u8]) -> Option<(Box<dyn AnySlots>, &'a [u8])>;
 }
@@ -220,8 +218,8 @@ impl<S: State> AnySlots for Slots<S> {
         self.states.capacity() * size_of::<S>() + self.heap
     }
 
-    fn encode(&self, out: Vec<u8>) -> Vec<u8> {
-        postcard::to_extend(&self.states, out).expect("states are plain data")
+    fn encode(&self, out: &mut Vec<u8>) {
+        postcard::to_extend(&self.states, out).expect("states are plain data");
     }
 
     fn decode<'a>(&self, bytes: &'a [u8]) -> Option<(Box<dyn AnySlots>, &'a [u8])> {

@@ -79,7 +79,7 @@ impl<'a> Destination<'a> {
             let columns = batch.columns().iter().map(arrow::import).collect::<Result<_>>()?;
             let batch = Batch::new(columns, batch.num_rows());
             self.0.write(match self.0.line_format() {
-                Some(format) => Output::Lines(format.encode(&shape, &batch)),
+                Some(format) => format.encode(&shape, &batch).into(),
                 None => Output::Rows(batch),
             })?;
         }

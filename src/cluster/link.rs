@@ -226,5 +226,5 @@ fn encode_reason(error: &Error) -> Vec<u8> {
     if let Some(help) = error.help() {
         reason = reason.with_help(shorten(help));
     }
-    postcard::to_stdvec(&reason).unwrap_or_default()
+    postcard::to_vec(&reason).unwrap_or_default()
 }

@@ -66,14 +66,20 @@ impl<T: Sorted> Part<T> {
         self.nth(usize::MAX)
     }
 
-    /// Splits off the items up to `limit`.
-    fn split_through(&mut self, limit: &T::Position) -> Self {
+    /// The index after the first items whose positions pass.
+    fn end_while(&self, passes: impl Fn(&T::Position) -> bool) -> usize {
         let Range { start: mut low, end: mut high } = self.items;
         while low < high {
             let middle = low.midpoint(high);
-            if self.run.position(middle) <= *limit { low = middle + 1 } else { high = middle }
+            if passes(&self.run.position(middle)) { low = middle + 1 } else { high = middle }
         }
-        let items = std::mem::replace(&mut self.items.start, low)..low;
+        low
+    }
+
+    /// Splits off the items up to `limit`.
+    fn split_through(&mut self, limit: &T::Position) -> Self {
+        let end = self.end_while(|position| position <= limit);
+        let items = std::mem::replace(&mut self.items.start, end)..end;
         Self { run: self.run.clone(), items }
     }
 }
@@ -151,13 +157,36 @@ impl<T: Sorted<Context: Clone>> Backlog<T> {
             .filter(|(_, rest)| rest.head.items.len() > share || rest.disk_bytes() > 0)
             .map(|(_, rest)| rest.head.nth(share))
             .fold(reach.clone(), Ord::min);
+        self.take_through(&reach)
+    }
 
+    /// Takes the least items, none past `limit`, if one run has `least` that come before all others.
+    pub fn take_lead(
+        &mut self,
+        limit: Option<&T::Position>,
+        least: usize,
+    ) -> Result<Option<Part<T>>> {
+        let mut runs = self.runs.iter();
+        let Some((_, Rest { head, .. })) = runs.next() else { return Ok(None) };
+        let rival = runs.next().map(|((first, _), _)| first);
+        let leads = |position: &T::Position| {
+            rival.is_none_or(|rival| position < rival)
+                && limit.is_none_or(|limit| position <= limit)
+        };
+        if head.items.len() < least || !leads(&head.nth(least - 1)) {
+            return Ok(None);
+        }
+        let reach = head.run.position(head.end_while(leads) - 1);
+        Ok(self.take_through(&reach)?.pop())
+    }
+
+    fn take_through(&mut self, reach: &T::Position) -> Result<Vec<Part<T>>> {
         let (mut parts, mut rests) = (vec![], vec![]);
-        while self.first().is_some_and(|first| *first <= reach)
+        while self.first().is_some_and(|first| first <= reach)
             && let Some((_, mut rest)) = self.runs.pop_first()
         {
             self.discount(&rest);
-            parts.push(rest.head.split_through(&reach));
+            parts.push(rest.head.split_through(reach));
             match rest.tail {
                 _ if !rest.head.items.is_empty() => rests.push(rest),
                 Some(file) => rests.extend(Rest::read(file, &self.context)?),

@@ -104,4 +104,13 @@ impl Batch {
     pub fn bytes(&self) -> usize {
         self.columns.iter().map(|column| column.get_buffer_memory_size()).sum()
     }
+
+    /// As [`Self::bytes`], but of numbers that are a slice of a column, only the slice counts.
+    pub fn share_of_bytes(&self) -> usize {
+        let share = |column: &Column| match column.data_type().primitive_width() {
+            Some(width) => width * column.len(),
+            None => column.get_buffer_memory_size(),
+        };
+        self.columns.iter().map(share).sum()
+    }
 }

@@ -101,11 +101,6 @@ impl ByteList {
         Self::joining(indices.iter().map(|&index| self.get(index as usize)))
     }
 
-    /// The items that `picks` name as (list, index), in that order.
-    pub fn interleave(lists: &[&Self], picks: &[(usize, usize)]) -> Self {
-        Self::joining(picks.iter().map(|&(list, index)| lists[list].get(index)))
-    }
-
     /// A list with no room to spare.
     pub fn joining<'a>(items: impl ExactSizeIterator<Item = &'a [u8]> + Clone) -> Self {
         let mut list = Self::with_capacity(items.len(), items.clone().map(<[u8]>::len).sum());

@@ -49,7 +49,7 @@ pub fn malformed() -> Error {
 
 /// Fails with [`malformed`] unless `holds`.
 pub fn require(holds: bool) -> Result<()> {
-    holds.then_some(()).ok_or_else(malformed)
+    holds.ok_or_else(malformed)
 }
 
 impl Frame {
@@ -69,10 +69,16 @@ impl Frame {
         self.put_longs(integers.iter().map(|integer| integer.cast_unsigned()));
     }
 
+    /// Puts in what unpacks as a [`ByteList`].
+    pub fn put_byte_strings<'a>(&mut self, items: impl Iterator<Item = &'a [u8]>, joined: &[u8]) {
+        self.put_words(items.map(|item| item.len() as u32));
+        self.put_bytes(joined);
+    }
+
     /// Puts in a small value that is not a column.
     pub fn put_value(&mut self, value: &impl Serialize) {
         // Only a sequence of unknown length can fail, and an empty value is refused when taken.
-        self.put_bytes(postcard::to_stdvec(value).unwrap_or_default());
+        self.put_bytes(postcard::to_vec(value).unwrap_or_default());
     }
 
     pub fn take_bytes(&mut self) -> Result<Vec<u8>> {
@@ -174,8 +180,7 @@ impl Pack for ByteList {
     type Context = ();
 
     fn pack(&self, frame: &mut Frame) {
-        frame.put_words(self.iter().map(|item| item.len() as u32));
-        frame.put_bytes(self.joined());
+        frame.put_byte_strings(self.iter(), self.joined());
     }
 
     fn unpack(frame: &mut Frame, (): &()) -> Result<Self> {

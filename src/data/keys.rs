@@ -9,6 +9,7 @@ use arrow_array::builder::{BooleanBuilder, Float64Builder, Int64Builder, StringB
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, BooleanArray, StringArray};
+use arrow_buffer::NullBuffer;
 use arrow_schema::DataType;
 
 use super::frame::malformed;
@@ -50,14 +51,15 @@ impl<'a> Cells<'a> {
 
 /// Encodes rows of some columns.
 pub struct KeyEncoder<'a> {
-    columns: Vec<(&'a Column, Cells<'a>, SortKey)>,
+    columns: Vec<(Option<&'a NullBuffer>, Cells<'a>, SortKey)>,
     /// Whether -0 is told from 0.
     exact: bool,
 }
 
 impl<'a> KeyEncoder<'a> {
     pub fn sorting(columns: &'a [Column], keys: impl IntoIterator<Item = SortKey>) -> Self {
-        let cells = |key: SortKey| (&columns[key.column], Cells::of(&columns[key.column]), key);
+        let cells =
+            |key: SortKey| (columns[key.column].nulls(), Cells::of(&columns[key.column]), key);
         Self { columns: keys.into_iter().map(cells).collect(), exact: false }
     }
 
@@ -72,9 +74,10 @@ impl<'a> KeyEncoder<'a> {
         Self { exact: true, ..Self::grouping(columns) }
     }
 
+    #[inline]
     pub fn append(&self, row: usize, out: &mut Vec<u8>) {
-        for (column, cells, key) in &self.columns {
-            if column.is_null(row) {
+        for (nulls, cells, key) in &self.columns {
+            if nulls.is_some_and(|nulls| nulls.is_null(row)) {
                 out.push(if key.nulls_first { NULL_FIRST } else { NULL_LAST });
                 continue;
             }

@@ -17,6 +17,7 @@ use super::{Job, Recipe, Watch};
 use crate::data::{Batch, Nanos};
 use crate::error::Result;
 use crate::source::{BadRow, Decoded, Locator, RowText};
+use crate::window::Dealer;
 
 /// Stands for NULL among the times that are watched.
 const NO_TIME: Nanos = Nanos::MIN;
@@ -26,6 +27,10 @@ pub struct HeldChunk {
     /// The time of each good row, whether or not the filters kept it.
     clock: Option<ScalarBuffer<Nanos>>,
     horizon: Nanos,
+    /// The least of the clock's times.
+    least: Nanos,
+    /// The furthest that one of them is behind another before it.
+    lag: u64,
     good_rows: u32,
     locator: Locator,
     /// Each good row's index among those decoded, if some of those turned out bad.
@@ -41,7 +46,12 @@ pub struct Accepted {
 }
 
 impl HeldChunk {
-    pub fn new(job: &Job, decoded: Decoded, horizon: Nanos) -> Result<(Self, Summary)> {
+    pub fn new(
+        job: &Job,
+        decoded: Decoded,
+        horizon: Nanos,
+        dealer: &Dealer,
+    ) -> Result<(Self, Summary)> {
         let Decoded { mut batch, extent, mut bad_rows, widening, locator } = decoded;
         let recipe = &job.recipes[0];
         let mut decoded_rows = None;
@@ -63,21 +73,22 @@ impl HeldChunk {
             0 => clock.into_parts().1,
             _ => clock.iter().map(|time| time.unwrap_or(NO_TIME)).collect(),
         });
-        let held =
-            Self { prepared, clock, horizon, good_rows: batch.rows as u32, locator, decoded_rows };
+        let (least, lag, good_rows) = (NO_TIME, 0, batch.rows as u32);
+        let mut held =
+            Self { prepared, clock, horizon, least, lag, good_rows, locator, decoded_rows };
 
+        let times = held.prepared.times.as_ref();
         let mut summary = Summary {
             extent,
             widening,
             bad_rows,
             good_rows: held.good_rows,
             places: held.prepared.rows() as u64,
-            times: held
-                .prepared
-                .times
-                .as_ref()
-                .filter(|_| job.watch == Watch::Range)
-                .and_then(range),
+            times: times.filter(|_| job.watch == Watch::Range).and_then(range),
+            dealing: times
+                .filter(|_| !job.live)
+                .map(|times| dealer.choose(times.values()))
+                .unwrap_or_default(),
             records: vec![],
             last_record: None,
             first_timeless: None,
@@ -88,10 +99,12 @@ impl HeldChunk {
         Ok((held, summary))
     }
 
-    fn watch_times(&self, summary: &mut Summary, watch: Watch) {
+    fn watch_times(&mut self, summary: &mut Summary, watch: Watch) {
         let Some(clock) = &self.clock else { return };
         let (mut record, mut first_far_ahead) = ((0, Nanos::MIN), None);
+        let (mut least, mut lag) = (Nanos::MAX, 0);
         for (&time, row) in clock.iter().zip(0..) {
+            least = least.min(time);
             if time > self.horizon {
                 first_far_ahead.get_or_insert(row);
                 summary.far_ahead += 1;
@@ -100,8 +113,11 @@ impl HeldChunk {
                 if watch == Watch::Records {
                     summary.records.push(record);
                 }
+            } else {
+                lag = lag.max(record.1.abs_diff(time));
             }
         }
+        (self.least, self.lag) = (least, lag);
         let record = Some(record).filter(|record| record.1 > Nanos::MIN);
         summary.records.extend(record.filter(|_| watch != Watch::Records));
         let kept_nulls = self.prepared.times.as_ref().and_then(Array::nulls);
@@ -168,6 +184,9 @@ impl HeldChunk {
         lateness: Lateness,
     ) -> Vec<(u32, Nanos)> {
         let (mut mark, mut stragglers) = (lateness.mark, vec![]);
+        if self.least > mark && self.lag <= lateness.allowed.unsigned_abs() {
+            return stragglers;
+        }
         for (&time, row) in clock[rows.start as usize..].iter().zip(rows) {
             if time < mark || time == NO_TIME {
                 stragglers.push((row, mark));

@@ -89,9 +89,8 @@ impl Assign {
         let (at_end, mut status) = (promise == END || !self.is_live, Status::default());
         for lane in &mut self.lanes {
             let swept = lane.sweep(promise)?;
-            let blocks =
-                swept.before.map(|block| (block, true)).into_iter().chain([(swept.after, false)]);
-            for (block, retracted) in blocks.filter(|(block, _)| block.len() > 0 && !muted) {
+            for (block, retracted) in [(swept.before, true), (swept.after, false)] {
+                let Some(block) = block.filter(|block| block.len() > 0 && !muted) else { continue };
                 self.runs += 1;
                 let id = WindowRunId {
                     first: block.first_window(),

@@ -7,7 +7,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Int64Array, StringArray, UInt32Array};
 
 use super::recipe::Input;
-use super::results::append_order;
+use super::results::{append_order, order_bytes};
 use super::{Epoch, Job, Recipe, Report, Results};
 use crate::data::sort::gather;
 use crate::data::{Batch, ByteList, Column, KeyEncoder};
@@ -27,7 +27,9 @@ pub fn project(
     let (batch, mut rows) = select(recipe, finished)?;
     let (labels, stage) = (&finished.labels, &recipe.stage);
     let sort_keys = KeyEncoder::sorting(&batch.columns, stage.order_by.iter().copied());
-    let mut order = ByteList::with_capacity(rows.len(), rows.len() * 32);
+    let key_bytes = labels.keys.joined().len().div_ceil(labels.keys.len().max(1));
+    let each = order_bytes(labels.live) + key_bytes + 9 * stage.order_by.len();
+    let mut order = ByteList::with_capacity(rows.len(), rows.len() * each);
     for (nth, &row) in rows.iter().enumerate() {
         let label = &labels.labels[row as usize];
         order.push_with(|out| {
@@ -56,7 +58,8 @@ pub fn project(
             rows.clone().map(|row| order.get(row)).collect()
         };
         let batch = batch.slice(rows);
-        let identities = if job.is_revising() {
+        let is_lines = recipe.is_last && job.line_format.is_some();
+        let identities = if job.is_revising() && !is_lines {
             identities(&batch, (!recipe.is_last).then_some(&order))
         } else {
             ByteList::default()
@@ -81,7 +84,8 @@ fn select(recipe: &Recipe, finished: &Finished) -> Result<(Batch, Vec<u32>)> {
     Ok((batch, origins.map_or_else(|| rows.clone(), |origins| gather(&rows, &origins))))
 }
 
-/// What must be equal for two changes to cancel. An inner stage's must be of one window, too.
+/// What must be equal for two changes to cancel, unless they are lines, which show that themselves.
+/// An inner stage's must be of one window, too.
 fn identities(batch: &Batch, order: Option<&ByteList>) -> ByteList {
     let (encoder, mut identities) = (KeyEncoder::identifying(&batch.columns), ByteList::default());
     for row in 0..batch.rows {
@@ -116,7 +120,7 @@ fn output(
         batch.columns.insert(0, diffs());
     }
     match job.line_format {
-        Some(format) => Output::Lines(format.encode(&job.shape, &batch)),
+        Some(format) => format.encode(&job.shape, &batch).into(),
         None => Output::Rows(batch),
     }
 }

@@ -10,7 +10,7 @@ use super::{Results, Sighting, StepStats};
 use crate::data::{Batch, ByteList, Frame, Nanos, Pack};
 use crate::error::{Error, Result};
 use crate::source::{BadRow, Chunk, Event, Extent, Invitation, Lease, RowText, Widening};
-use crate::window::Outlook;
+use crate::window::{Dealing, Outlook};
 
 /// Dataflow time.
 pub type Epoch = u64;
@@ -62,6 +62,7 @@ pub struct Admission {
     pub first_place: u64,
     /// `None` where no row is late.
     pub lateness: Option<Lateness>,
+    pub dealing: Dealing,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -123,6 +124,8 @@ pub struct Summary {
     /// How many rows the filters and joins made of the good ones.
     pub places: u64,
     pub times: Option<RangeInclusive<Nanos>>,
+    /// What would suit an input that is all like it.
+    pub dealing: Dealing,
     /// Rows that move time on, and their times: all of them for a replay, or else the last.
     pub records: Vec<(u32, Nanos)>,
     pub last_record: Option<RowText>,

@@ -14,10 +14,10 @@ use super::operator::{Logic, Outbox, Site, Turn};
 use super::prepare::Prepared;
 use super::{Epoch, Job, Order, Report};
 use crate::data::frame::malformed;
-use crate::data::{Nanos, Pack, Sorted};
+use crate::data::{Nanos, Pack, Places, Sorted};
 use crate::error::Result;
 use crate::source::{Decoder, Shelf, Slot};
-use crate::window::{Admitted, Fold, NULL_TIME, Pieces};
+use crate::window::{Admitted, Dealer, Dealing, Fold, Method, NULL_TIME, Pieces};
 
 pub struct Read {
     job: Rc<Job>,
@@ -26,7 +26,9 @@ pub struct Read {
     shelf: Shelf,
     held: HashMap<u64, (HeldChunk, Option<Slot>)>,
     /// One for each of the recipe's methods.
-    folds: Vec<Fold>,
+    folds: Vec<(Fold, Dealer)>,
+    /// As the driver has last said.
+    dealing: Dealing,
     meters: Meters,
     source: Option<Meter>,
     filter: Meter,
@@ -35,11 +37,13 @@ pub struct Read {
 
 impl Read {
     pub fn new(job: Rc<Job>, site: Site, shelf: Shelf, meters: &Meters) -> Self {
+        let fold = |method: &Method| (Fold::new(method.clone()), Dealer::new(method, site.workers));
         Self {
             decoder: job.decoder.clone(),
             shelf,
             held: HashMap::new(),
-            folds: job.recipes[site.stage].methods.iter().cloned().map(Fold::new).collect(),
+            folds: job.recipes[site.stage].methods.iter().map(fold).collect(),
+            dealing: Dealing::default(),
             source: (site.stage == 0).then(|| meters.add("source")),
             filter: meters.add("admit, filter"),
             fold: meters.add("fold"),
@@ -61,26 +65,21 @@ impl Read {
                 timeless.times =
                     Some(query_times.unwrap_or_else(|| vec![Nanos::MIN; timeless.rows()]).into());
                 let places = |wanted| {
-                    (first_place..).zip(timed.values()).filter(move |(_, timed)| *timed == wanted)
+                    let own = (0..).zip(timed.values()).filter(|(_, timed)| *timed == wanted);
+                    Places::After(first_place, own.map(|(row, _)| row).collect())
                 };
-                self.fold(1, timeless, places(false).map(|(place, _)| place), outbox)?;
-                return self.fold(
-                    0,
-                    rows.filter(&timed)?,
-                    places(true).map(|(place, _)| place),
-                    outbox,
-                );
+                self.fold(1, timeless, places(false), outbox)?;
+                return self.fold(0, rows.filter(&timed)?, places(true), outbox);
             }
         }
-        let places = first_place..first_place + rows.rows() as u64;
-        self.fold(0, rows, places, outbox)
+        self.fold(0, rows, Places::From(first_place), outbox)
     }
 
     fn fold(
         &mut self,
         lane: usize,
         rows: Prepared,
-        places: impl Iterator<Item = u64>,
+        places: Places,
         outbox: &mut Outbox<Load>,
     ) -> Result<()> {
         if rows.rows() == 0 {
@@ -88,22 +87,22 @@ impl Read {
         }
         let started = Instant::now();
         let times = rows.times.map(|times| times.into_parts().1);
-        let pieces = self.folds[lane]
-            .pieces(Admitted { keys: rows.keys.columns, inputs: rows.inputs, times }, places)?;
+        let rows = Admitted { keys: rows.keys.columns, inputs: rows.inputs, times, places };
+        let pieces = self.folds[lane].0.pieces(rows)?;
         let (count, bytes) = (pieces.len(), pieces.bytes());
         self.deal(pieces, outbox)?;
         self.fold.count(started, count, bytes);
         Ok(())
     }
 
-    fn deal(&self, pieces: Pieces, outbox: &mut Outbox<Load>) -> Result<()> {
+    fn deal(&mut self, pieces: Pieces, outbox: &mut Outbox<Load>) -> Result<()> {
         let shares = match self.job.recipes[self.site.stage].exchanges() {
             false => vec![(self.site.worker, pieces)],
-            true => self
-                .folds
-                .get(usize::from(pieces.timeless))
-                .ok_or_else(malformed)?
-                .deal(pieces, self.site.workers)?,
+            true => {
+                let (_, dealer) =
+                    self.folds.get_mut(usize::from(pieces.timeless)).ok_or_else(malformed)?;
+                dealer.deal(pieces, self.dealing)?
+            }
         };
         outbox
             .items
@@ -136,7 +135,7 @@ impl Logic for Read {
                     .iter()
                     .for_each(|meter| meter.count(started, decoded.batch.rows, bytes));
                 let started = Instant::now();
-                let (held, summary) = HeldChunk::new(&job, decoded, horizon)?;
+                let (held, summary) = HeldChunk::new(&job, decoded, horizon, &self.folds[0].1)?;
                 self.filter.count(started, 0, 0);
                 self.held.insert(id, (held, slot));
                 outbox.reports.push(Report::Decoded {
@@ -148,6 +147,7 @@ impl Logic for Read {
             Order::Admit(admission) => {
                 let (held, _) = self.held.get(&admission.id).ok_or_else(malformed)?;
                 let (accepted, report) = held.admit(&admission, job.quotes_rejects)?;
+                self.dealing = admission.dealing;
                 if held.ends_with(&admission) {
                     self.held.remove(&admission.id);
                 }

@@ -30,6 +30,11 @@ pub fn append_order(label: &Label, key: &[u8], live: bool, out: &mut Vec<u8>) {
     out.extend(label.place.to_be_bytes());
 }
 
+/// How many bytes [`append_order`] adds to a key's.
+pub fn order_bytes(live: bool) -> usize {
+    if live { 33 } else { 17 }
+}
+
 /// Bytes that come before exactly the results of `time` and later: the time at which they became
 /// final if `live`, or else the time that history's order goes by.
 pub fn order_bound(time: Nanos, live: bool) -> Vec<u8> {
@@ -69,7 +74,7 @@ impl Results {
         if lines.is_empty() {
             return Batch::interleave(&batches, picks).map(Output::Rows);
         }
-        Ok(Output::Lines(ByteList::interleave(&lines, picks)))
+        Ok(ByteList::joining(picks.iter().map(|&(part, index)| lines[part].get(index))).into())
     }
 }
 
@@ -85,20 +90,13 @@ impl Sorted for Results {
     }
 
     fn bytes(&self) -> usize {
-        self.order.bytes()
-            + match &self.output {
-                Output::Lines(lines) => lines.bytes(),
-                Output::Rows(batch) => batch.bytes(),
-            }
+        self.order.bytes() + self.output.bytes()
     }
 
     fn merge(parts: &[Part<Self>]) -> Result<Vec<Self>> {
         let picks = Self::merged_order(parts);
-        let orders: Vec<_> = parts.iter().map(|part| &part.run.order).collect();
-        Ok(vec![Self {
-            order: ByteList::interleave(&orders, &picks),
-            output: Self::pick(parts, &picks)?,
-        }])
+        let order = picks.iter().map(|&(part, index)| parts[part].run.order.get(index));
+        Ok(vec![Self { order: ByteList::joining(order), output: Self::pick(parts, &picks)? }])
     }
 }
 
@@ -109,7 +107,7 @@ impl Pack for Results {
         self.order.pack(frame);
         frame.put_value(&matches!(self.output, Output::Lines(_)));
         match &self.output {
-            Output::Lines(lines) => lines.pack(frame),
+            Output::Lines(lines) => frame.put_byte_strings(lines.iter(), lines.joined()),
             Output::Rows(batch) => batch.pack(frame),
         }
     }
@@ -117,7 +115,7 @@ impl Pack for Results {
     fn unpack(frame: &mut Frame, (): &()) -> Result<Self> {
         let order = ByteList::unpack(frame, &())?;
         let (count, output) = if frame.take_value()? {
-            ByteList::unpack(frame, &()).map(|lines| (lines.len(), Output::Lines(lines)))?
+            ByteList::unpack(frame, &()).map(|lines| (lines.len(), lines.into()))?
         } else {
             Batch::unpack(frame, &()).map(|batch| (batch.rows, Output::Rows(batch)))?
         };

@@ -90,6 +90,8 @@ impl Saving {
             };
         run.identity.extend(identity);
         if run.is_finished {
+            // It may have been killed before it could remove its older checkpoints.
+            directory.commit(&Manifest { run: run.to_json(), logs: vec![] }, &[])?;
             let path = path.display();
             control.notice(&format!("the run in {path} has finished, so there is nothing to do"));
             return Ok((None, None));

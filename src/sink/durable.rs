@@ -3,15 +3,17 @@
 //! The run stands still while it syncs the file, so a thread syncs it beforehand, as it grows.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom};
 use std::path::Path;
 use std::thread::{self, JoinHandle};
+
+use super::growing::GrowingFile;
 
 /// So much is left for the sync that the run waits for.
 const UNSYNCED_BYTES: usize = 4 << 20;
 
 pub struct DurableFile {
-    file: File,
+    growing: GrowingFile,
     unsynced: usize,
     syncing: Option<JoinHandle<io::Result<()>>>,
 }
@@ -26,17 +28,17 @@ impl DurableFile {
         if let Some(folder) = path.parent().filter(|_| cfg!(unix)) {
             File::open(folder)?.sync_all()?;
         }
-        Ok(Self { file, unsynced: 0, syncing: None })
+        Ok(Self { growing: GrowingFile::new(file, len), unsynced: 0, syncing: None })
     }
 
     pub fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes)?;
+        self.growing.write_all(bytes)?;
         self.unsynced += bytes.len();
         if self.unsynced > UNSYNCED_BYTES
             && self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
         {
             self.await_thread()?;
-            let file = self.file.try_clone()?;
+            let file = self.growing.file().try_clone()?;
             self.syncing = Some(thread::Builder::new().spawn(move || file.sync_data())?);
             self.unsynced = 0;
         }
@@ -46,7 +48,7 @@ impl DurableFile {
     pub fn sync(&mut self) -> io::Result<()> {
         self.await_thread()?;
         self.unsynced = 0;
-        self.file.sync_data()
+        self.growing.file().sync_data()
     }
 
     /// A failed write is reported to one sync only, so the thread's outcome counts.

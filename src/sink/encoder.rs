@@ -6,7 +6,7 @@ use arrow_array::{Array, StringArray};
 use arrow_buffer::NullBuffer;
 
 use super::{LineFormat, excel};
-use crate::data::print::{Cells, Framing, SHORT_TEXT, Spelling};
+use crate::data::print::{Cells, Framing, Printed, SHORT_TEXT};
 use crate::data::{Column, Type, Zone, any_length};
 
 /// So many cells of each column are spelled at a time, and stay in the nearest cache.
@@ -17,12 +17,12 @@ pub struct Encoder<'a> {
     format: LineFormat,
     cells: Cells<'a>,
     nulls: Option<&'a NullBuffer>,
-    null: Spelling,
+    null: Printed,
     framing: Framing,
     /// Whether some cell cannot stand as it is.
     needs_care: bool,
     /// The rows at hand. It is empty if cells need care or are long.
-    tile: Vec<Spelling>,
+    tile: Vec<Printed>,
 }
 
 impl<'a> Encoder<'a> {
@@ -48,10 +48,10 @@ impl<'a> Encoder<'a> {
             format,
             cells,
             nulls: column.nulls().filter(|nulls| nulls.null_count() > 0),
-            null: Spelling::of(if is_json { "null" } else { "" }, bare),
+            null: Printed::of(if is_json { "null" } else { "" }, bare),
             framing: Framing { is_quoted: is_json && is_text, ..bare },
             needs_care,
-            tile: vec![Spelling::default(); tile_rows],
+            tile: vec![Printed::default(); tile_rows],
         }
     }
 
@@ -68,7 +68,7 @@ impl<'a> Encoder<'a> {
     #[inline(always)]
     pub fn write(&mut self, row: usize, out: &mut Vec<u8>) {
         match self.tile.get(row % TILE_ROWS) {
-            Some(spelling) => spelling.append_to(out),
+            Some(printed) => printed.append_to(out),
             None => self.write_alone(row, out),
         }
     }

@@ -25,7 +25,7 @@ impl LineFormat {
         let mut columns: Vec<_> = columns
             .map(|(column, field)| Encoder::new(self, column, field.ty, &shape.zone))
             .collect();
-        let mut lines = ByteList::with_capacity(batch.rows, batch.rows * 16 * columns.len());
+        let mut lines = ByteList::default();
         // Many small stores are slow to memory that is not in the cache, and one copy is not.
         let mut tile = ByteList::default();
         let members = if self == Self::Jsonl { members(shape) } else { vec![] };
@@ -43,9 +43,19 @@ impl LineFormat {
                     tile.push_with(|out| object(&mut columns, &members, row, out));
                 }),
             }
+            if start == 0 {
+                let guess = tile.joined().len() * batch.rows / tile.len();
+                lines = ByteList::with_capacity(batch.rows, guess + guess / 8);
+            }
             lines.append(&mut tile);
         }
         lines
+    }
+
+    /// A line of changes, in any of the formats, without its first cell.
+    #[inline]
+    pub fn after_diff(line: &[u8]) -> &[u8] {
+        &line[line.iter().position(|&byte| byte == b',').unwrap_or(0)..]
     }
 
     /// What comes before the first row.
@@ -132,7 +142,7 @@ impl Sink for LineSink<'_> {
     fn write(&mut self, output: Output) -> Result<()> {
         let lines = match output {
             Output::Lines(lines) => lines,
-            Output::Rows(batch) => self.format.encode(&self.shape, &batch),
+            Output::Rows(batch) => self.format.encode(&self.shape, &batch).into(),
         };
         self.target.write(lines.joined())
     }

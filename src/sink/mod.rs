@@ -8,7 +8,9 @@ pub mod broker;
 mod durable;
 mod encoder;
 mod excel;
+mod growing;
 mod lines;
+mod output;
 mod parquet;
 mod render;
 mod shape;
@@ -19,29 +21,13 @@ use std::sync::Arc;
 
 pub use self::parquet::Parquet;
 pub use lines::{LineFormat, LineSink};
+pub use output::{Lines, Output};
 pub use render::{Outline, RenderSink, Renderer};
 pub use shape::Shape;
 pub use target::Target;
 
-use crate::data::{Batch, ByteList};
 use crate::error::Result;
 use crate::stop::Stop;
-
-/// Results in their final order.
-pub enum Output {
-    /// For a sink with a [`Sink::line_format`].
-    Lines(ByteList),
-    Rows(Batch),
-}
-
-impl Output {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Lines(lines) => lines.len(),
-            Self::Rows(batch) => batch.rows,
-        }
-    }
-}
 
 /// How a sink treats what is at its destination already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

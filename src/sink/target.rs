@@ -8,6 +8,7 @@ use tempfile::TempPath;
 
 use super::Delivery;
 use super::durable::DurableFile;
+use super::growing::GrowingFile;
 use crate::error::{Error, ErrorKind, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -30,7 +31,7 @@ enum Outlet<'a> {
     Durable(DurableFile),
     /// A file that takes the name `of` once it is complete, and is otherwise removed.
     Draft {
-        file: File,
+        file: GrowingFile,
         name: TempPath,
         of: PathBuf,
     },
@@ -150,7 +151,8 @@ impl Outlet<'_> {
         match self {
             Self::Closed => Err(io::Error::other("it is not open")),
             Self::Stream(stream) => stream.write_all(bytes).and_then(|()| stream.flush()),
-            Self::File(file) | Self::Draft { file, .. } => file.write_all(bytes),
+            Self::File(file) => file.write_all(bytes),
+            Self::Draft { file, .. } => file.write_all(bytes),
             Self::Durable(file) => file.write_all(bytes),
         }
     }
@@ -192,5 +194,5 @@ fn draft<'a>(path: PathBuf) -> io::Result<Outlet<'a>> {
     if let Some(permissions) = earlier {
         file.set_permissions(permissions)?;
     }
-    Ok(Outlet::Draft { file, name, of: path })
+    Ok(Outlet::Draft { file: GrowingFile::new(file, 0), name, of: path })
 }

@@ -197,6 +197,6 @@ fn a_file_with_other_contents_is_not_resumed() {
 fn a_pushed_batch_survives_the_trip_to_another_process() {
     let times: ArrayRef = Arc::new(TimestampSecondArray::from(vec![Some(1), None]));
     let batch = RecordBatch::try_from_iter([("ts", times)]).unwrap();
-    let sent = postcard::to_stdvec(&Pushed(batch.clone())).unwrap();
+    let sent = postcard::to_vec(&Pushed(batch.clone())).unwrap();
     assert_eq!(postcard::from_bytes::<Pushed>(&sent).unwrap().0, batch);
 }

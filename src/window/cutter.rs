@@ -25,8 +25,8 @@ pub trait Cutter {
     /// The least promise at which `close` may give something, if anything is open.
     fn due(&self) -> Option<Nanos>;
 
-    /// The windows that have changed since the last call: as they were, and as they are.
-    fn revise(&mut self) -> Result<[Block; 2]>;
+    /// The windows that have changed since the last call, in steps if they far outnumber the pieces.
+    fn revise(&mut self) -> Result<Vec<Revision>>;
 
     /// Frees what no piece can change after `promise`, now or at a later call.
     fn forget(&mut self, promise: Nanos);
@@ -42,6 +42,12 @@ pub trait Cutter {
 
     /// Roughly the memory that it holds.
     fn bytes(&self) -> usize;
+}
+
+/// Some keys' changed windows, as they were and as they are.
+pub struct Revision {
+    pub before: Block,
+    pub after: Block,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -16,8 +16,8 @@ use super::method::{Kind, Method, Timeline};
 use super::session::Stretch;
 use super::{END, Pieces, Window};
 use crate::aggregate::Pick;
-use crate::data::sort::{self, gather};
-use crate::data::{Batch, Column, Nanos, Sorted};
+use crate::data::sort::gather;
+use crate::data::{Batch, Column, Nanos, Places, Sorted};
 use crate::error::Result;
 
 /// A partial is about as large as this many rows, so folding fewer into one gains nothing.
@@ -37,6 +37,7 @@ pub struct Admitted {
     pub inputs: Batch,
     /// Needed only on [`Timeline::Event`].
     pub times: Option<ScalarBuffer<Nanos>>,
+    pub places: Places,
 }
 
 /// Which partial each row goes to, and each partial's key and times.
@@ -52,24 +53,21 @@ impl Fold {
         Self { slicer: method.grid().map(Slicer::new), method, resting: 0 }
     }
 
-    pub fn pieces(&mut self, rows: Admitted, places: impl Iterator<Item = u64>) -> Result<Pieces> {
+    pub fn pieces(&mut self, rows: Admitted) -> Result<Pieces> {
         let count = rows.inputs.rows;
-        let mut places = Some(places);
         let (keys, key) = Pieces::keys_of(&rows.keys, count)?;
         let times = match (self.method.timeline, rows.times) {
             (Timeline::Event, Some(times)) => times,
             (Timeline::Hashed, _) => {
                 gather(&keys.iter().map(hashed_time).collect::<Vec<_>>(), &key).into()
             }
-            _ => {
-                places.take().map_or(vec![], |places| places.map(u64::cast_signed).collect()).into()
-            }
+            _ => rows.places.of(0..count).map(u64::cast_signed).collect(),
         };
         let mut pieces = Pieces {
             keys: Arc::new(keys),
             key,
             times,
-            places: places.filter(|_| self.method.needs_places()).map_or(vec![], Iterator::collect),
+            places: if self.method.needs_places() { rows.places } else { Places::Unwanted },
             columns: rows.inputs,
             partials: None,
             timeless: self.method.timeless,
@@ -106,52 +104,13 @@ impl Fold {
         Some(Pieces {
             keys: rows.keys.clone(),
             times: stretches.iter().map(|rows| rows.first).collect(),
-            places: vec![],
+            places: Places::Unwanted,
             columns: Batch::new(self.slicer.is_none().then(lasts).into_iter().collect(), key.len()),
             key,
             partials: Some(Arc::new(partials)),
             timeless: rows.timeless,
         })
     }
-
-    /// Deals pieces to `workers` by their keys. Each share is sorted if it will have to be.
-    pub fn deal(&self, pieces: Pieces, workers: usize) -> Result<Vec<(usize, Pieces)>> {
-        let worker_of: Vec<_> = pieces.keys.iter().map(|key| worker_of(key, workers)).collect();
-        let order =
-            (self.slicer.is_none() && pieces.partials.is_none()).then(|| pieces.order()).flatten();
-        if let (None, Some(&worker)) = (&order, worker_of.first())
-            && worker_of.iter().all(|&other| other == worker)
-        {
-            return Ok(vec![(worker, pieces)]);
-        }
-
-        // Each share has only its own keys, so they get new numbers.
-        let mut numbers = vec![0; worker_of.len()];
-        let mut own_keys = |keys: Vec<u32>| {
-            keys.iter().zip(0..).for_each(|(&key, number)| numbers[key as usize] = number);
-            Arc::new(pieces.keys.gather(&keys))
-        };
-        let keys = sort::deal(&worker_of, workers, |&worker| worker);
-        let keys: Vec<_> = keys.into_iter().map(&mut own_keys).collect();
-        let hand = |key: u32| worker_of[key as usize];
-        let hands = match &order {
-            None => sort::deal(&pieces.key, workers, |&key| hand(key)),
-            Some(order) => sort::deal(order, workers, |&index| hand(pieces.key[index as usize]))
-                .iter()
-                .map(|hand| gather(order, hand))
-                .collect(),
-        };
-        let share = |(worker, (hand, keys))| {
-            Ok((worker, pieces.take_with_keys(hand, keys, |key| numbers[key as usize])?))
-        };
-        let hands = hands.into_iter().zip(keys).enumerate();
-        hands.filter(|(_, (hand, _))| !hand.is_empty()).map(share).collect()
-    }
-}
-
-/// The worker that holds a key. The hash is the same in every process.
-pub fn worker_of(key: &[u8], workers: usize) -> usize {
-    ((xxh3_64(key) as u32 as u64 * workers as u64) >> 32) as usize
 }
 
 /// A key's time on [`Timeline::Hashed`]. Checkpoints store it.

@@ -16,7 +16,7 @@ pub struct Keyed<State> {
     /// Each key's number and 32 bits of its hash, which spare most looks at the key itself.
     numbers: HashTable<(u32, u32)>,
     hasher: RandomState,
-    keys: Vec<SmallVec<[u8; 24]>>,
+    keys: Vec<SmallVec<u8, 24>>,
     states: Vec<State>,
     /// A removed key stays in `numbers` for a while: it may return, and many go more cheaply at once.
     is_live: Vec<bool>,
@@ -49,7 +49,7 @@ impl<State: Default> Keyed<State> {
             self.is_live.push(false);
             self.keys.len() as u32 - 1
         });
-        self.keys[number as usize] = SmallVec::from_slice(key);
+        self.keys[number as usize] = key.into();
         self.numbers.insert_unique(widen(hash), (number, hash), |&(_, hash)| widen(hash));
         number
     }

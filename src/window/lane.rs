@@ -5,10 +5,11 @@
 //!      └──── if order does not matter, and it has room ──┘
 //! ```
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cutter::Intake;
+use super::cutter::{Intake, Revision};
 use super::fold::hashed_time;
 use super::grid::whole_windows;
 use super::method::{Kind, Method, Timeline};
@@ -27,6 +28,8 @@ pub struct Lane {
     method: Method,
     backlog: Backlog<Pieces>,
     cutter: Box<dyn Cutter>,
+    /// What the cutter has revised, and later sweeps are to give.
+    revisions: VecDeque<Revision>,
     early_bytes: usize,
     /// Pieces put in the backlog since the last sweep, which it may take on top of its own share.
     recent: usize,
@@ -39,7 +42,7 @@ pub struct Lane {
 pub struct Swept {
     /// Windows that are taken back.
     pub before: Option<Block>,
-    pub after: Block,
+    pub after: Option<Block>,
     /// The least promise at which another sweep would have work, if any would.
     pub due: Option<Nanos>,
 }
@@ -54,6 +57,7 @@ impl Lane {
             most_at_once: (memory_limit / BYTES_PER_RESULT).min(32 * STEP_SIZE),
             method,
             backlog,
+            revisions: VecDeque::new(),
             early_bytes,
             recent: 0,
         }
@@ -84,14 +88,7 @@ impl Lane {
     pub fn sweep(&mut self, promise: Nanos) -> Result<Swept> {
         let own = self.own_promise(promise);
         if self.method.revising {
-            self.feed(END)?;
-            let [before, after] = self.cutter.revise()?.map(|block| self.relabelled(block));
-            self.cutter.forget(self.reached(own));
-            return Ok(Swept {
-                before: Some(before),
-                after,
-                due: self.backlog.first().map(|_| Nanos::MIN),
-            });
+            return self.revise(own);
         }
         let whole = if own == END { self.take_whole_windows()? } else { None };
         let after = whole.map_or_else(|| self.feed_and_close(own), Ok)?;
@@ -104,7 +101,7 @@ impl Lane {
             Timeline::Arrival if due < END => due.min(promise),
             _ => END,
         });
-        Ok(Swept { before: None, after: self.relabelled(after), due })
+        Ok(Swept { before: None, after: Some(self.relabelled(after)), due })
     }
 
     /// The least time at which a result still to come can have become final.
@@ -174,6 +171,19 @@ impl Lane {
     /// The promise as it holds for the cutter, which has yet to see the backlog.
     fn reached(&self, promise: Nanos) -> Nanos {
         self.backlog.first().map_or(promise, |first| first.0.min(promise).min(END - 1))
+    }
+
+    fn revise(&mut self, promise: Nanos) -> Result<Swept> {
+        if self.revisions.is_empty() {
+            self.feed(END)?;
+            self.revisions = self.cutter.revise()?.into();
+        }
+        self.cutter.forget(self.reached(promise));
+        let revision = self.revisions.pop_front();
+        let blocks = revision.map(|own| (self.relabelled(own.before), self.relabelled(own.after)));
+        let (before, after) = blocks.unzip();
+        let is_behind = !self.revisions.is_empty() || self.backlog.first().is_some();
+        Ok(Swept { before, after, due: is_behind.then_some(Nanos::MIN) })
     }
 
     fn feed_and_close(&mut self, promise: Nanos) -> Result<Block> {

@@ -1,7 +1,7 @@
 //! Cutting rows into windows, free of any dataflow.
 //!
 //! ```text
-//! rows ─ Fold ─▶ Pieces ═══▶ Lane ─▶ Block ─ Method::finish ─▶ results
+//! rows ─ Fold ─▶ Pieces ═ Dealer ═▶ Lane ─▶ Block ─ Method::finish ─▶ results
 //! ```
 //!
 //! Each kind of window is a [`Cutter`]. A [`Lane`] feeds one in order of time, and holds or spills
@@ -9,6 +9,7 @@
 
 mod block;
 mod cutter;
+mod deal;
 mod fold;
 mod grid;
 mod keyed;
@@ -24,7 +25,8 @@ mod slots;
 pub use block::{Block, Finished, Label};
 use cutter::Cutter;
 pub use cutter::Outlook;
-pub use fold::{Admitted, Fold, worker_of};
+pub use deal::{Dealer, Dealing, worker_of};
+pub use fold::{Admitted, Fold};
 pub use grid::Grid;
 pub use lane::Lane;
 pub use method::{Kind, Method, Timeline};

@@ -1,6 +1,7 @@
 //! Queries with no grouping, in which each row is a result of its own.
 
 use super::block::{Finished, Labels};
+use super::cutter::Revision;
 use super::{Block, Cutter, END, Label, Outlook, Pieces};
 use crate::data::{Batch, ByteList, Nanos, Part};
 use crate::error::Result;
@@ -25,8 +26,8 @@ impl Cutter for PassCutter {
         None
     }
 
-    fn revise(&mut self) -> Result<[Block; 2]> {
-        Ok([Block::Rows(vec![]), self.close(END)?])
+    fn revise(&mut self) -> Result<Vec<Revision>> {
+        Ok(vec![Revision { before: Block::Rows(vec![]), after: self.close(END)? }])
     }
 
     fn forget(&mut self, _: Nanos) {}

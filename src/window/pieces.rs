@@ -11,7 +11,7 @@ use crate::aggregate::{Partials, Pick, Rows};
 use crate::data::Column;
 use crate::data::frame::require;
 use crate::data::sort::{self, gather};
-use crate::data::{Batch, ByteList, Frame, Groups, KeyEncoder, Nanos, Pack, Part, Sorted};
+use crate::data::{Batch, ByteList, Frame, Groups, KeyEncoder, Nanos, Pack, Part, Places, Sorted};
 use crate::error::Result;
 
 /// What is exchanged, held, spilled and checkpointed. All of a stage's state can be put this way.
@@ -25,8 +25,7 @@ pub struct Pieces {
     pub key: Vec<u32>,
     /// What pieces are sorted by, which is their first row's time if they have one.
     pub times: ScalarBuffer<Nanos>,
-    /// Input order. Empty where nothing depends on it.
-    pub places: Vec<u64>,
+    pub places: Places,
     /// A row's inputs, or what the kind of window has to know of a partial.
     pub columns: Batch,
     pub partials: Option<Arc<Partials>>,
@@ -48,7 +47,7 @@ impl Pieces {
 
     #[inline]
     pub fn place(&self, index: usize) -> u64 {
-        self.places.get(index).copied().unwrap_or(0)
+        self.places.get(index)
     }
 
     /// Adds the picked pieces to slots of `partials`.
@@ -72,6 +71,20 @@ impl Pieces {
         self.order().map_or(Ok(self.clone()), |order| self.take(order).map(Arc::new))
     }
 
+    /// Some neighbouring rows, which share their memory with these.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        debug_assert!(self.partials.is_none());
+        Self {
+            keys: self.keys.clone(),
+            key: self.key[rows.clone()].to_vec(),
+            times: self.times.slice(rows.start, rows.len()),
+            places: self.places.slice(rows.clone()),
+            columns: self.columns.slice(rows),
+            partials: None,
+            timeless: self.timeless,
+        }
+    }
+
     /// The pieces at `indices`, in that order.
     pub fn take(&self, indices: Vec<u32>) -> Result<Self> {
         self.take_with_keys(indices, self.keys.clone(), |key| key)
@@ -86,12 +99,13 @@ impl Pieces {
     ) -> Result<Self> {
         let own = self.key.as_slice();
         let partials = self.partials.as_ref().map(|own| Arc::new(own.gather(&indices)));
+        let indices = ScalarBuffer::from(indices);
         Ok(Self {
             keys,
             key: indices.iter().map(|&index| number(own[index as usize])).collect(),
             times: gather(&self.times, &indices).into(),
-            places: if self.places.is_empty() { vec![] } else { gather(&self.places, &indices) },
-            columns: self.columns.take(&UInt32Array::from(indices))?,
+            places: self.places.take(&indices),
+            columns: self.columns.take(&UInt32Array::new(indices, None))?,
             partials,
             timeless: self.timeless,
         })
@@ -147,6 +161,7 @@ impl Pieces {
         let (mut key, mut times) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let (mut places, mut columns) = (vec![], vec![]);
         let mut partials = parts[0].run.partials.as_ref().map(|own| own.fresh(count));
+        let wants_places = parts.iter().any(|part| part.run.places.are_wanted());
         for Part { run, items } in parts {
             if let Some(partials) = &mut partials {
                 run.add_to(partials, &in_turn(items.start as u32..items.end as u32, key.len()));
@@ -158,20 +173,16 @@ impl Pieces {
                 })
             }));
             times.extend_from_slice(&run.times[items.clone()]);
-            if let Some(own) = run.places.get(items.clone()) {
-                places.resize(key.len() - own.len(), 0);
-                places.extend_from_slice(own);
+            if wants_places {
+                places.extend(run.places.of(items.clone()));
             }
             columns.push(run.columns.slice(items.clone()));
-        }
-        if !places.is_empty() {
-            places.resize(count, 0);
         }
         Ok(Self {
             keys: Arc::new(keys),
             key,
             times: times.into(),
-            places,
+            places: places.into(),
             columns: Batch::concat(&columns)?,
             partials: partials.map(Arc::new),
             timeless: parts[0].run.timeless,
@@ -196,9 +207,9 @@ impl Sorted for Pieces {
     }
 
     fn bytes(&self) -> usize {
-        let own = size_of_val(&self.key[..]) + self.times.inner().len() + self.places.len() * 8;
+        let own = size_of_val(&self.key[..]) + self.times.inner().len() + self.places.bytes();
         let partials = self.partials.as_ref().map_or(0, |partials| partials.bytes());
-        2 * size_of::<Self>() + own + self.keys.bytes() + self.columns.bytes() + partials
+        2 * size_of::<Self>() + own + self.keys.bytes() + self.columns.share_of_bytes() + partials
     }
 
     fn merge(parts: &[Part<Self>]) -> Result<Vec<Self>> {
@@ -224,7 +235,7 @@ impl Pack for Pieces {
         self.keys.pack(frame);
         frame.put_words(self.key.iter().copied());
         frame.put_integers(&self.times);
-        frame.put_longs(self.places.iter().copied());
+        frame.put_longs(self.places.of(0..if self.places.are_wanted() { self.len() } else { 0 }));
         self.columns.pack(frame);
         self.partials.iter().for_each(|partials| frame.put_bytes(partials.encode()));
     }
@@ -237,7 +248,7 @@ impl Pack for Pieces {
             keys: Arc::new(ByteList::unpack(frame, &())?),
             key: frame.take_words()?,
             times: frame.take_integers()?.into(),
-            places: frame.take_longs()?,
+            places: frame.take_longs()?.into(),
             columns: Batch::unpack(frame, &())?,
             partials: flag(1)
                 .then(|| calls.decode(&frame.take_bytes()?).map(Arc::new))
@@ -245,7 +256,7 @@ impl Pack for Pieces {
         };
         let count = pieces.len();
         require(pieces.times.len() == count && pieces.columns.rows == count)?;
-        require(pieces.places.is_empty() || pieces.places.len() == count)?;
+        require(!matches!(&pieces.places, Places::Listed(places) if places.len() != count))?;
         require(pieces.partials.as_ref().is_none_or(|partials| partials.slots() == count))?;
         require(pieces.key.iter().all(|&key| (key as usize) < pieces.keys.len()))?;
         Ok(pieces)
@@ -275,7 +286,7 @@ impl PiecesDraft {
             columns: Batch::new(columns, self.key.len()),
             key: self.key,
             times: self.times.into(),
-            places: self.places,
+            places: self.places.into(),
             partials: partials.map(Arc::new),
             timeless: false,
         }

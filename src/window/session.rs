@@ -12,7 +12,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 
 use super::block::Draft;
-use super::cutter::Intake;
+use super::cutter::{Intake, Revision};
 use super::keyed::Keyed;
 use super::pieces::PiecesDraft;
 use super::slots::Slots;
@@ -191,7 +191,7 @@ impl Cutter for SessionCutter {
         self.agenda.peek().map(|Reverse((time, _))| *time)
     }
 
-    fn revise(&mut self) -> Result<[Block; 2]> {
+    fn revise(&mut self) -> Result<Vec<Revision>> {
         let Changes { before, after: changed } =
             self.changes.replace(Changes::default()).unwrap_or_default();
         let mut after = Draft::default();
@@ -205,7 +205,7 @@ impl Cutter for SessionCutter {
         }
         let before = before.copied(&self.slots);
         self.slots.settle();
-        Ok([before, after.copied(&self.slots)])
+        Ok(vec![Revision { before, after: after.copied(&self.slots) }])
     }
 
     fn forget(&mut self, promise: Nanos) {

@@ -26,7 +26,7 @@ fn survive(dir: &Dir, args: &[&str], [slowly, quickly]: [&[&str]; 2], dice: &mut
         std::thread::sleep(Duration::from_micros(micros));
         running.child.kill().unwrap();
         let outcome = running.wait();
-        assert!(matches!(outcome.status, None | Some(0)), "{}", outcome.stderr);
+        std::assert_matches!(outcome.status, None | Some(0), "{}", outcome.stderr);
     }
     dir.run(&deployment(quickly).0).succeeds();
     assert!(files(dir, "checkpoint-").len() <= 2);

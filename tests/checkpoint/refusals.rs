@@ -1,7 +1,7 @@
 //! A checkpoint belongs to one run.
 
 use crate::common::Dir;
-use crate::{Interrupted, await_checkpoints, table};
+use crate::{Interrupted, await_checkpoints, files, table};
 
 #[test]
 fn a_changed_query_option_or_input_is_refused() {
@@ -35,6 +35,19 @@ fn a_finished_run_does_nothing() {
     run.resume().succeeds();
     assert!(run.resume().succeeds().stderr.contains("nothing to do"));
     run.assert_output_is_whole();
+}
+
+#[test]
+fn a_finished_run_removes_what_a_kill_left_behind() {
+    let run = Interrupted::new();
+    let names = [files(&run.dir, "checkpoint-"), files(&run.dir, "state-")].concat();
+    let read = |name: &String| std::fs::read(run.dir.path(name)).unwrap();
+    let contents: Vec<_> = names.iter().map(read).collect();
+    run.resume().succeeds();
+    names.iter().zip(contents).for_each(|(name, content)| run.dir.write(name, content));
+    assert!(run.resume().succeeds().stderr.contains("nothing to do"));
+    assert_eq!(files(&run.dir, "checkpoint-").len(), 2);
+    assert!(files(&run.dir, "state-").is_empty());
 }
 
 #[test]

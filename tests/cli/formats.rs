@@ -104,3 +104,18 @@ fn a_table_in_a_pipe_has_every_row() {
     let long = Dir::new().run(&["generate", "sensors", "--rows", "10001", "--format", "table"]);
     assert_eq!(long.succeeds().stdout.lines().count(), 10_001 + 5);
 }
+
+#[test]
+fn a_row_that_leaves_a_result_as_it_was_gives_no_change_in_any_format() {
+    let sql = "SELECT key, max(n) AS most FROM t GROUP BY key, tumble_window(ts, interval 1 day)";
+    for (format, header) in [("csv", 1), ("excel", 1), ("jsonl", 0)] {
+        let dir = Dir::new();
+        let mut running =
+            dir.spawn(&["run", sql, "-t", "t=-", "--emit=changes", "--format", format]);
+        running.send("ts,key,n\n2026-01-01T00:00:00Z,first,5\n");
+        running.wait_for("first");
+        running.send("2026-01-01T00:00:01Z,first,3\n2026-01-01T00:00:02Z,second,1\n");
+        let changes = running.finish().succeeds().stdout;
+        assert_eq!(changes.lines().count(), header + 2, "{changes}");
+    }
+}

@@ -224,7 +224,7 @@ fn a_process_may_have_a_copy_of_the_file_or_none() {
     assert_eq!(outcomes[0].stdout, dir.run(&[&["run"], &args[..]].concat()).succeeds().stdout);
     let notes: Vec<_> =
         outcomes[0].stderr.lines().filter(|it| it.contains("does not see")).collect();
-    assert!(matches!(notes[..], [note] if note.contains(&host(&dir, 2))), "{notes:?}");
+    std::assert_matches!(notes[..], [note] if note.contains(&host(&dir, 2)));
     assert!(outcomes.iter().all(|outcome| outcome.stderr.contains(" sent=")));
 }
 

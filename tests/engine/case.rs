@@ -153,6 +153,18 @@ pub fn any_rows() -> impl Strategy<Value = Vec<Row>> {
     prop_oneof![Just(0), Just(12), Just(500)].prop_flat_map(|late| rows(0..300, late, true))
 }
 
+/// A row for each of `count` milliseconds, of three keys. Each is `stride` after the one before it.
+pub fn strided_rows(count: usize, stride: usize) -> Vec<Row> {
+    let row = |place| Row {
+        place,
+        ts: Some((place * stride % count) as i64),
+        key: [Some("a"), Some("b"), None][place % 3],
+        flag: Some((place % 5 / 2) as i64),
+        value: Some(place as f64 / 4.0),
+    };
+    (0..count).map(row).collect()
+}
+
 /// How a run is split up, which must not matter.
 #[derive(Clone, Copy, Debug)]
 pub struct Split {

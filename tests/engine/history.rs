@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use transom::{Control, Destination, Format};
 
-use crate::case::{Grouping, Row, Split, Window, any_rows, config, grouping, split};
+use crate::case::{Grouping, Row, Split, Window, any_rows, config, grouping, split, strided_rows};
 use crate::oracle;
 use crate::run::{File, without_header};
 
@@ -49,18 +49,40 @@ fn ordered_history_may_end_with_an_old_row() {
     }
 }
 
+/// Many tumbling windows are dealt by time, and each worker's results are given in long stretches.
+#[test]
+fn workers_take_turns_at_many_tumbling_windows() {
+    let grouping =
+        Grouping { window: Window::Slide { width: 3, step: 3 }, timed: true, keyed: true };
+    for stride in [1, 7919] {
+        let rows = strided_rows(40_000, stride);
+        let (file, expected) = (File::of(&rows), oracle::history(grouping, &rows));
+        for (workers, offset, limit) in [(2, 0, 40_000), (3, 300, 20_000), (4, 39_000, 1)] {
+            let sql = format!("{} LIMIT {limit} OFFSET {offset}", grouping.sql());
+            let split = Split { workers, chunk_bytes: 100_000, memory_limit: None };
+            let wanted = expected.iter().skip(offset).take(limit);
+            assert!(file.run(&sql, split.options()).iter().eq(wanted), "{stride}, {workers}");
+        }
+    }
+}
+
+/// No key is twice in a window, so nothing folds, and a turn's rows reach their worker uncopied.
+#[test]
+fn workers_take_turns_at_windows_full_of_keys() {
+    let file = File::of(&strided_rows(60_000, 1));
+    let sql = "SELECT value, count(*) FROM t \
+               GROUP BY value, tumble_window(ts, interval 500 millisecond)";
+    let expected = (0..60_000).map(|place| format!("{},1", f64::from(place) / 4.0));
+    for (workers, memory_limit) in [(2, None), (3, Some(1 << 16))] {
+        let split = Split { workers, chunk_bytes: 1 << 20, memory_limit };
+        assert!(file.run(sql, split.options()).into_iter().eq(expected.clone()), "{workers}");
+    }
+}
+
 /// More windows than one sweep closes, from shuffled rows, in less memory than they need.
 #[test]
 fn rows_and_results_spill_and_keep_their_order() {
-    const ROWS: usize = 50_000;
-    let row = |place| Row {
-        place,
-        ts: Some((place * 7919 % ROWS) as i64),
-        key: [Some("a"), Some("b"), None][place % 3],
-        flag: Some((place % 5 / 2) as i64),
-        value: Some(place as f64 / 4.0),
-    };
-    let rows: Vec<_> = (0..ROWS).map(row).collect();
+    let rows = strided_rows(50_000, 7919);
     let file = File::of(&rows);
     let windows = [
         Window::Slide { width: 2, step: 1 },

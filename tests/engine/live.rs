@@ -3,7 +3,10 @@
 use proptest::prelude::*;
 use transom::{Emit, Options, Replay};
 
-use crate::case::{Row, any_rows, config, grouping, rows, split, timed_grouping};
+use crate::case::{
+    Grouping, Row, Split, Window, any_rows, config, grouping, rows, split, strided_rows,
+    timed_grouping,
+};
 use crate::oracle;
 use crate::run::{File, Stream, add_up, millis, sorted};
 
@@ -80,5 +83,23 @@ proptest! {
         prop_assert_eq!(&one, &other);
         let accepted = oracle::accepted(&rows, lateness.unwrap_or(1 << 40));
         prop_assert_eq!(sorted(one), sorted(oracle::history(grouping, &accepted)));
+    }
+}
+
+/// Each row changes more windows than a sweep gives, so the keys are revised one after another.
+#[test]
+fn the_changes_of_a_long_slide_come_in_steps() {
+    let window = Window::Slide { width: 5000, step: 1 };
+    let (grouping, rows) = (Grouping { window, timed: true, keyed: true }, strided_rows(12, 5));
+    for workers in [1, 2] {
+        let split = Split { workers, chunk_bytes: 1 << 20, memory_limit: None };
+        let options = Options { emit: Some(Emit::Changes), ..split.options() };
+        let mut stream = Stream::start(&grouping.sql(), options);
+        stream.push(&rows[..6]);
+        let expected = sorted(oracle::history(grouping, &rows[..6]));
+        stream.read_until(|changes| add_up(changes) == expected);
+        assert!(add_up(&stream.lines) == expected);
+        stream.push(&rows[6..]);
+        assert!(add_up(&stream.finish()) == sorted(oracle::history(grouping, &rows)));
     }
 }

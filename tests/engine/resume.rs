@@ -6,7 +6,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 use transom::{Control, Destination, Emit, ErrorKind, Format, Options, Replay};
 
-use crate::case::{Split, any_rows, config, grouping, rows, split};
+use crate::case::{Grouping, Split, Window, any_rows, config, grouping, rows, split, strided_rows};
+use crate::oracle;
 use crate::run::{File, add_up, millis, without_header};
 use crate::stages::{replay, revisable_query, staged_query};
 
@@ -20,7 +21,6 @@ fn in_stretches(
 ) -> Vec<String> {
     let (checkpoint, output) = (Some(file.beside("state")), file.beside("out.csv"));
     for (&split, nth) in splits.iter().zip(1..) {
-        let split = Split { chunk_bytes: split.chunk_bytes.min(400), ..split };
         let checkpoint_every = Duration::from_millis(2);
         let options =
             Options { checkpoint: checkpoint.clone(), checkpoint_every, ..options(split) };
@@ -48,7 +48,19 @@ fn in_stretches(
 }
 
 fn splits() -> impl Strategy<Value = Vec<Split>> {
-    prop::collection::vec(split(), 2..5)
+    let small = |split: Split| Split { chunk_bytes: split.chunk_bytes.min(400), ..split };
+    prop::collection::vec(split().prop_map(small), 2..5)
+}
+
+#[test]
+fn windows_that_were_dealt_by_time_meet_their_later_rows() {
+    let grouping =
+        Grouping { window: Window::Slide { width: 3, step: 3 }, timed: true, keyed: false };
+    let sql = grouping.sql().replace("GROUP BY", "GROUP BY flag > 5,");
+    let rows = strided_rows(20_000, 7919);
+    let splits = [2, 3, 2].map(|workers| Split { workers, chunk_bytes: 4000, memory_limit: None });
+    let resumed = in_stretches(&File::of(&rows), &sql, &splits, 5000, Split::options);
+    assert!(resumed == oracle::history(grouping, &rows));
 }
 
 proptest! {

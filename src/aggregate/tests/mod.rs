@@ -142,7 +142,8 @@ impl Table {
     }
 
     fn add_to(&self, partials: &mut Partials, picks: impl IntoIterator<Item = (u32, u32)>) {
-        let rows = Rows { inputs: &self.inputs, times: &self.times, places: &self.places };
+        let rows =
+            Rows { inputs: &self.inputs, times: &self.times, places: &self.places.clone().into() };
         partials.add(rows, &picks_of(picks));
     }
 }

@@ -1,5 +1,6 @@
 //! What the made-up rows say.
 
+use std::fmt::NumBuffer;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -171,10 +172,10 @@ fn trades(world: &World, rows: &[Row]) -> Columns {
 fn names(prefix: &str, keys: &[u64], count: u64) -> ArrayRef {
     let width = count.ilog10() as usize + 1;
     let mut names = StringBuilder::with_capacity(keys.len(), keys.len() * (prefix.len() + width));
-    let (mut name, mut digits) = (prefix.to_owned(), itoa::Buffer::new());
+    let (mut name, mut digits) = (prefix.to_owned(), NumBuffer::new());
     for key in keys {
         name.truncate(prefix.len());
-        name.push_str(&digits.format(10_u64.pow(width as u32) + key + 1)[1..]);
+        name.push_str(&(10_u64.pow(width as u32) + key + 1).format_into(&mut digits)[1..]);
         names.append_value(&name);
     }
     Arc::new(names.finish())

@@ -3,7 +3,7 @@
 //! A large result spends much of its time here, so many cells of a column are spelled at once.
 
 mod number;
-mod spelling;
+mod printed;
 mod time;
 
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, BooleanArray, StringArray};
 
-pub use self::spelling::{Framing, SHORT_TEXT, Spelling};
+pub use self::printed::{Framing, Printed, SHORT_TEXT};
 use self::time::Clock;
 use super::{Column, Nanos, Type, Value, Zone};
 
@@ -73,17 +73,17 @@ impl<'a> Cells<'a> {
         if let Self::String(values) = self {
             return out.extend_from_slice(values.value(row).as_bytes());
         }
-        let mut spelling = [Spelling::default()];
-        self.spell(row, Framing::default(), &mut spelling);
-        spelling[0].append_to(out);
+        let mut printed = [Printed::default()];
+        self.spell(row, Framing::default(), &mut printed);
+        printed[0].append_to(out);
     }
 
     /// Spells the cells from `row` on. Text must be short, and that of a NULL means nothing.
-    pub fn spell(&mut self, row: usize, framing: Framing, spellings: &mut [Spelling]) {
+    pub fn spell(&mut self, row: usize, framing: Framing, cells: &mut [Printed]) {
         macro_rules! each {
             (($value:pat, $pen:ident) in $values:expr => $write:expr) => {
-                for ($value, spelling) in $values.into_iter().zip(spellings) {
-                    spelling.set(
+                for ($value, printed) in $values.into_iter().zip(cells) {
+                    printed.set(
                         framing,
                         #[inline(always)]
                         |$pen| $write,

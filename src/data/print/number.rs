@@ -1,6 +1,8 @@
 //! Integers and doubles.
 
-use super::spelling::Pen;
+use std::fmt::NumBuffer;
+
+use super::printed::Pen;
 
 /// The four digits of each number below 10,000, with leading zeros.
 pub static FOUR_DIGITS: [[u8; 4]; 10_000] = {
@@ -20,7 +22,7 @@ const ZEROS: u32 = u32::from_le_bytes(*b"0000");
 pub fn integer(value: i64, pen: &mut Pen) {
     match usize::try_from(value) {
         Ok(value) if value < FOUR_DIGITS.len() => small_integer(value, pen),
-        _ => pen.put(itoa::Buffer::new().format(value).as_bytes()),
+        _ => pen.put(value.format_into(&mut NumBuffer::new()).as_bytes()),
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::tz::Offset;
 
 use super::number::{FOUR_DIGITS, integer};
-use super::spelling::Pen;
+use super::printed::Pen;
 use crate::data::{HOUR, MINUTE, Nanos, SECOND, Zone};
 
 const MINUTES_PER_DAY: i64 = 24 * 60;

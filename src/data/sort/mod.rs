@@ -20,8 +20,7 @@ pub fn by_time(times: &[Nanos], tie: impl Fn(usize) -> u64) -> Option<Vec<u32>> 
 
     // Dealing rows into as many buckets of time as there are rows leaves little to compare.
     let (least, greatest) = (*times.iter().min()?, *times.iter().max()?);
-    let bits = |number: u64| u64::BITS - number.leading_zeros();
-    let shift = bits(greatest.abs_diff(least)).saturating_sub(bits(times.len() as u64));
+    let shift = greatest.abs_diff(least).bit_width().saturating_sub(times.len().bit_width());
     let bucket = |time: Nanos| (time.abs_diff(least) >> shift) as usize;
     let (mut order, ends) = by_bucket(times, bucket(greatest) + 1, |&time| bucket(time));
 

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::data::{ByteList, Part};
+use crate::data::{ByteList, Part, Sorted};
 use crate::dataflow::Results;
 use crate::error::Result;
-use crate::sink::Output;
+use crate::sink::{LineFormat, Output};
 
 /// Results that are all taken back, or all added.
 #[derive(Default)]
@@ -20,16 +20,21 @@ impl Side {
         self.identities.push(identities);
     }
 
-    pub fn rows(&self) -> usize {
-        self.parts.iter().map(|part| part.items.len()).sum()
+    pub fn bytes(&self) -> usize {
+        self.parts.iter().map(|part| part.run.bytes()).sum()
     }
 
     pub fn into_results(self) -> impl Iterator<Item = Part<Results>> {
         self.parts.into_iter()
     }
 
+    /// What must be equal for two changes to cancel.
+    #[inline]
     fn identity(&self, &(part, index): &(usize, usize)) -> &[u8] {
-        self.identities[part].get(index)
+        match &self.parts[part].run.output {
+            Output::Lines(lines) => LineFormat::after_diff(lines.get(index)),
+            Output::Rows(_) => self.identities[part].get(index),
+        }
     }
 }
 

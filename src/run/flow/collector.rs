@@ -1,10 +1,11 @@
 //! Puts the workers' final results in one order, and applies OFFSET and LIMIT.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Backlog;
+use crate::data::{Backlog, Part};
 use crate::dataflow::Results;
 use crate::error::Result;
 use crate::sink::Output;
@@ -27,16 +28,28 @@ pub struct Quota {
 
 pub struct Collector {
     backlog: Backlog<Results>,
+    /// So many results in a row from one run are given as they stand, with no copy.
+    least_lead: usize,
     pub release: Release,
     pub quota: Quota,
 }
 
 impl Collector {
     pub fn new(quota: Quota, memory: usize) -> Self {
-        Self { backlog: Backlog::new((), memory), release: Release::None, quota }
+        Self {
+            backlog: Backlog::new((), memory),
+            least_lead: STEP_SIZE,
+            release: Release::None,
+            quota,
+        }
     }
 
     pub fn push(&mut self, results: Arc<Results>) -> Result<()> {
+        self.least_lead = match results.output {
+            Output::Lines(_) => 256,
+            // Whoever takes batches has a cost for each.
+            Output::Rows(_) => STEP_SIZE / 4,
+        };
         self.backlog.push(results)
     }
 
@@ -59,16 +72,16 @@ impl Collector {
     pub fn take(&mut self) -> Result<Option<Output>> {
         while self.is_ready() {
             let bound = if let Release::Before(bound) = &self.release { Some(bound) } else { None };
-            let parts = self.backlog.take(bound, STEP_SIZE)?;
-            let mut picks = Results::merged_order(&parts);
-            let Quota { offset, limit } = &mut self.quota;
-            *offset -= picks.drain(..at_most(*offset, picks.len())).len() as u64;
-            if let Some(limit) = limit {
-                picks.truncate(at_most(*limit, picks.len()));
-                *limit -= picks.len() as u64;
-            }
-            if !picks.is_empty() {
-                return Results::pick(&parts, &picks).map(Some);
+            let output = match self.backlog.take_lead(bound, self.least_lead)? {
+                Some(Part { run, items }) => run.output.slice(items),
+                None => {
+                    let parts = self.backlog.take(bound, STEP_SIZE)?;
+                    Results::pick(&parts, &Results::merged_order(&parts))?
+                }
+            };
+            let wanted = self.quota.spend(output.len());
+            if !wanted.is_empty() {
+                return Ok(Some(output.slice(wanted)));
             }
         }
         Ok(None)
@@ -84,6 +97,13 @@ impl Collector {
     }
 }
 
-fn at_most(count: u64, len: usize) -> usize {
-    count.min(len as u64) as usize
+impl Quota {
+    /// Which of the next `count` results are given.
+    fn spend(&mut self, count: usize) -> Range<usize> {
+        let start = self.offset.min(count as u64);
+        let given = self.limit.unwrap_or(u64::MAX).min(count as u64 - start);
+        self.offset -= start;
+        self.limit = self.limit.map(|limit| limit - given);
+        start as usize..(start + given) as usize
+    }
 }

@@ -6,6 +6,7 @@
 
 mod changes;
 mod collector;
+mod depth;
 mod stage;
 
 use std::ops::Range;

@@ -7,18 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::Sweeping;
 use super::changes::{self, Side};
 use super::collector::{Collector, Quota, Release};
+use super::depth::Depth;
 use crate::data::{Batch, ByteList, Nanos};
 use crate::dataflow::{Crew, Epoch, Order, Recipe, Results, Status, Sweep, order_bound};
 use crate::error::Result;
 use crate::plan::{Edge, MAX_JOINED};
 use crate::sink::Output;
-use crate::window::{END, Outlook, STEP_SIZE};
-
-/// With several under way, workers cut the next windows while the driver merges the last.
-const MOST_SWEEPS: usize = 5;
-/// Fewer make larger batches of a busy stream, and hold less if each gives very many results.
-const FEW_SWEEPS: usize = 2;
-const MANY_RESULTS: usize = 4 * STEP_SIZE;
+use crate::window::{END, Outlook};
 
 pub struct Flow {
     stage: usize,
@@ -36,8 +31,7 @@ pub struct Flow {
     /// Whether the last sweep left work undone.
     is_behind: bool,
     is_exhausted: bool,
-    /// Whether the last sweep gave few results, as is not known of the first.
-    is_light: bool,
+    depth: Depth,
     sweeps: VecDeque<Pending>,
     status: Status,
     /// What the next stage may be promised, once the results so far have been given to it.
@@ -80,7 +74,7 @@ impl Flow {
             is_stale: true,
             is_behind: false,
             is_exhausted: false,
-            is_light: false,
+            depth: Depth::new(memory),
             sweeps: VecDeque::new(),
             status: Status::default(),
             outlook: None,
@@ -147,9 +141,7 @@ impl Flow {
     /// Orders a sweep if one has work, and says whether it did.
     pub fn sweep(&mut self, sweeping: Sweeping, crew: &mut Crew) -> bool {
         let has_work = (self.is_stale || self.is_behind) && !self.is_done();
-        let most =
-            if self.is_light && sweeping != Sweeping::Live { MOST_SWEEPS } else { FEW_SWEEPS };
-        if !has_work || self.is_exhausted || self.sweeps.len() >= most {
+        if !has_work || self.is_exhausted || self.sweeps.len() >= self.depth.of(sweeping) {
             return false;
         }
         let sweep = Sweep { promise: self.promise, muted: sweeping == Sweeping::Muted };
@@ -195,7 +187,7 @@ impl Flow {
         self.is_behind = is_behind || (self.promise == END && !at_end);
         self.is_exhausted |= at_end && !is_behind;
         self.status = status;
-        self.is_light = after.rows() < MANY_RESULTS * crew.workers;
+        self.depth.adapt(after.bytes(), crew.workers);
         if self.revising {
             self.changes.extend(changes::net(&before, &after)?);
         } else {

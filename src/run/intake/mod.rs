@@ -23,6 +23,7 @@ use crate::data::Nanos;
 use crate::dataflow::{Admission, Admitted, Crew, Lateness, Order, Summary};
 use crate::error::Result;
 use crate::source::{Bookmark, Event, Input};
+use crate::window::Dealing;
 use clock::{Clock, Mark, Marks};
 use pace::Pace;
 use queue::{Arrival, Held, Queue};
@@ -41,6 +42,8 @@ pub struct Intake {
     alarm: Option<Duration>,
     pace: Option<Pace>,
     wager: Wager,
+    /// The first rows settle it.
+    dealing: Option<Dealing>,
     receipts: Receipts,
     lateness: Option<Nanos>,
     skips_bad_rows: bool,
@@ -83,6 +86,7 @@ impl Intake {
             position: Position { bookmark, rows: 0, place: 0, is_live: false, marks, wagered },
             alarm: None,
             wager: Wager::default(),
+            dealing: None,
             clock: Clock::new(options.idle_timeout),
             pace: match options.replay {
                 Some(Replay::Speed(speed)) => Some(Pace::new(speed)),
@@ -97,6 +101,8 @@ impl Intake {
     pub fn resume(&mut self, position: Position) {
         (self.clock.marks, self.wager.promise) = (position.marks.clone(), position.wagered);
         self.position = position;
+        // That is how the saved pieces have been dealt.
+        self.dealing = Some(Dealing::default());
     }
 
     /// Where a resumed run would go on. All admissions must have been reported.
@@ -267,7 +273,9 @@ impl Intake {
 
         let (mark, lateness) = self.move_time(&held, due, at);
         let first_place = self.position.place;
-        let admission = Admission { id: held.id, rows: start..end, first_place, lateness };
+        self.dealing = self.dealing.or((held.summary.places > 0).then_some(held.summary.dealing));
+        let dealing = self.dealing.unwrap_or_default();
+        let admission = Admission { id: held.id, rows: start..end, first_place, lateness, dealing };
         crew.send(0, held.worker, Order::Admit(admission));
         self.receipts.expect(&held, mark);
         if early.is_some() {

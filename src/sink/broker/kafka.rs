@@ -9,8 +9,8 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 
 use super::{Publisher, Vigil, payload};
-use crate::data::ByteList;
 use crate::error::{Error, Result};
+use crate::sink::Lines;
 use crate::source::broker::Address;
 use crate::source::broker::kafka::{Trouble, config, misconfigured, partitions};
 
@@ -83,7 +83,7 @@ impl KafkaPublisher {
 }
 
 impl Publisher for KafkaPublisher {
-    fn publish(&mut self, lines: ByteList) -> Result<()> {
+    fn publish(&mut self, lines: Lines) -> Result<()> {
         for line in lines.iter() {
             let record =
                 || BaseRecord::<(), _>::to(&self.topic).partition(PARTITION).payload(payload(line));

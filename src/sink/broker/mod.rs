@@ -8,8 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Delivery, LineFormat, Output, Shape, Sink};
-use crate::data::ByteList;
+use super::{Delivery, LineFormat, Lines, Output, Shape, Sink};
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::broker::{Address, Direction, Outage, Protocol};
 use crate::stop::Stop;
@@ -27,7 +26,7 @@ pub fn open(url: &str) -> Result<Box<dyn Sink + Send>> {
 /// A connected broker. Through an outage its methods wait.
 trait Publisher: Send {
     /// Sends each line without its line end, soon.
-    fn publish(&mut self, lines: ByteList) -> Result<()>;
+    fn publish(&mut self, lines: Lines) -> Result<()>;
 
     /// Waits until the broker has acknowledged everything.
     fn settle(&mut self) -> Result<()>;

@@ -11,8 +11,8 @@ use crossbeam_channel::{Receiver, Sender, select};
 use rumqttc::{Event, MqttOptions, Packet, PublishOptions};
 
 use super::{Publisher, Vigil, payload};
-use crate::data::ByteList;
 use crate::error::{Error, Result};
+use crate::sink::Lines;
 use crate::source::broker::mqtt::{self, RETRY_EVERY, Session};
 use crate::source::broker::{Address, is_stopped_within, unreachable};
 use crate::stop::Stop;
@@ -27,7 +27,7 @@ const KEEP_ALIVE_SECONDS: u16 = 60;
 const MAX_IDLE: Duration = Duration::from_secs(KEEP_ALIVE_SECONDS as u64 - 10);
 
 pub struct MqttPublisher {
-    batches: Sender<ByteList>,
+    batches: Sender<Lines>,
     /// One for each batch that the broker has acknowledged.
     receipts: Receiver<()>,
     unsettled: usize,
@@ -79,7 +79,7 @@ impl MqttPublisher {
 }
 
 impl Publisher for MqttPublisher {
-    fn publish(&mut self, lines: ByteList) -> Result<()> {
+    fn publish(&mut self, lines: Lines) -> Result<()> {
         // If the thread has gone, the wait for its receipt says so.
         let _ = self.batches.send(lines);
         self.unsettled += 1;
@@ -105,7 +105,7 @@ struct Courier {
 }
 
 impl Courier {
-    fn run(&self, mut session: Option<Session>, queue: &Receiver<ByteList>, done: &Sender<()>) {
+    fn run(&self, mut session: Option<Session>, queue: &Receiver<Lines>, done: &Sender<()>) {
         loop {
             let Ok(lines) = queue.recv_timeout(MAX_IDLE).or_else(|_| {
                 session.take().into_iter().for_each(Session::disconnect);

@@ -181,10 +181,6 @@ impl Grid {
     /// The length of the whole rows that start before `limit`.
     pub fn whole_rows(&mut self, text: &[u8], limit: usize, dialect: &Dialect) -> usize {
         let limit = limit.min(text.len());
-        let whole_lines = lines::whole(text, limit);
-        if !dialect.syntax.bare_cr && memchr(b'"', &text[..whole_lines]).is_none() {
-            return whole_lines;
-        }
         let mut end = 0;
         while end < limit {
             self.fill(&text[end..], (limit - end).min(BLOCK_BYTES), false, dialect);

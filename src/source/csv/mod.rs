@@ -47,7 +47,7 @@ impl Dialect {
         let mut cells = text[..end].split(|byte| *byte == self.syntax.delimiter);
         let is_next = |name: &String| {
             let cell = cells.next().unwrap_or_default().trim_ascii();
-            let inside = cell.strip_prefix(b"\"").and_then(|cell| cell.strip_suffix(b"\""));
+            let inside = cell.strip_circumfix(b"\"", b"\"");
             inside.unwrap_or(cell) == name.as_bytes() || (cell.is_empty() && self.names.len() > 1)
         };
         let is_header = self.names.iter().all(is_next) && cells.all(<[u8]>::is_empty);

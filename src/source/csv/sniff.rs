@@ -11,7 +11,7 @@ use crate::source::cell::Kind;
 use crate::source::limits::{COLUMNS, COMMENTS};
 use crate::source::lines;
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// The dialect of `text`, and where its first row of data starts. `None` if there is no row of
 /// data yet to tell by or, in a `complete` text, not even a header.

@@ -32,6 +32,8 @@ pub struct Cutter {
     text: Vec<u8>,
     /// Where the next row starts. It is past the end of the text while some is being skipped.
     next: u64,
+    /// No quote stands in so many bytes at the end of the text.
+    unquoted: usize,
     /// How much of the text did not show its format.
     inconclusive: usize,
     is_finished: bool,
@@ -48,6 +50,7 @@ impl Cutter {
             part: None,
             text: Vec::new(),
             next: 0,
+            unquoted: 0,
             inconclusive: 0,
             is_finished: false,
             hold: Hold::None,
@@ -73,6 +76,7 @@ impl Cutter {
     pub fn push(&mut self, text: &[u8]) {
         self.forget_passed();
         self.text.extend_from_slice(text);
+        self.unquoted = unquoted_end(self.unquoted, text);
     }
 
     /// Reads on, to `size` bytes or else some way past what there is. Tells whether `from` ended.
@@ -80,7 +84,9 @@ impl Cutter {
         self.forget_passed();
         let held = self.text.len();
         let wanted = size.saturating_sub(held).max(BLOCK_BYTES).max(held.min(ROW_BYTES / 4));
-        Ok(from.take(wanted as u64).read_to_end(&mut self.text)? < wanted)
+        let read = from.take(wanted as u64).read_to_end(&mut self.text);
+        self.unquoted = unquoted_end(self.unquoted, &self.text[held..]);
+        Ok(read? < wanted)
     }
 
     /// How the text is written, once enough of it has come to tell.
@@ -114,7 +120,9 @@ impl Cutter {
         let text = &self.text[self.passed()..];
         let length = match &part.format {
             _ if complete && text.len() <= size => text.len(),
-            Format::Csv(dialect) => self.grid.whole_rows(text, size, dialect),
+            Format::Csv(dialect) if dialect.syntax.bare_cr || self.unquoted < text.len() => {
+                self.grid.whole_rows(text, size, dialect)
+            }
             _ => lines::whole(text, size),
         };
         let length = match length {
@@ -192,4 +200,10 @@ impl Cutter {
         (self.inconclusive, self.hold) = (0, Hold::None);
         has_text.then(|| format!("{}: a half-written last row was left out", self.label.name))
     }
+}
+
+/// How many bytes with no quote end a text that ended with `before` such, once `more` is added.
+/// Looking is cheapest now, while `more` is in this core's cache.
+fn unquoted_end(before: usize, more: &[u8]) -> usize {
+    memchr::memrchr(b'"', more).map_or(before.saturating_add(more.len()), |at| more.len() - at - 1)
 }

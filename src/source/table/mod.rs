@@ -304,7 +304,7 @@ impl Table {
 
     fn check_stop(&self) -> Result<()> {
         let stopped = || Error::new(ErrorKind::Interrupted, "stopped before the first rows");
-        (!self.stop.is_requested()).then_some(()).ok_or_else(stopped)
+        (!self.stop.is_requested()).ok_or_else(stopped)
     }
 
     /// All rows of a table of history. If they widen its schema so that they no longer fit `scan`,

@@ -8,11 +8,14 @@ use crate::aggregate::{Partials, Pick};
 use crate::data::{Nanos, Part};
 use crate::error::Result;
 use crate::window::block::Draft;
-use crate::window::cutter::Intake;
+use crate::window::cutter::{Intake, Revision};
 use crate::window::keyed::Keyed;
 use crate::window::pieces::PiecesDraft;
 use crate::window::slots::Slots;
 use crate::window::{Block, Cutter, END, Label, Outlook, Pieces, STEP_SIZE};
+
+/// A changed window is written twice, and compared too, so fewer make a step.
+const REVISION_STEP: usize = STEP_SIZE / 4;
 
 /// A slice in which a key has rows.
 #[derive(Clone, Copy)]
@@ -167,21 +170,29 @@ impl Cutter for GridCutter {
         self.agenda.keys().next().map(|&window| self.slicer.grid.edges(window).1)
     }
 
-    fn revise(&mut self) -> Result<[Block; 2]> {
-        let (mut before, mut after) = (Draft::default(), Draft::default());
+    fn revise(&mut self) -> Result<Vec<Revision>> {
+        let (mut steps, mut old) = (Vec::<(Draft, Draft)>::new(), vec![]);
         for number in self.changed.as_mut().map(std::mem::take).unwrap_or_default() {
+            let (before, after) = match steps.last_mut() {
+                Some(step) if step.1.len() < REVISION_STEP => step,
+                _ => steps.push_mut(Default::default()),
+            };
             let (key, Key { cells, changed, .. }) = self.keys.get_mut(number);
-            for windows in united(std::mem::take(changed)) {
+            unite(changed);
+            for windows in changed.drain(..) {
                 let cells = within(cells, &windows);
-                let old = cells.iter().filter(|cell| self.slots.is_settled(cell.slot));
-                let old: Vec<_> = old.copied().collect();
-                list(&mut before, key, &old, windows.clone(), &mut self.edges);
-                list(&mut after, key, cells, windows, &mut self.edges);
+                old.clear();
+                old.extend(cells.iter().filter(|cell| self.slots.is_settled(cell.slot)));
+                list(before, key, &old, windows.clone(), &mut self.edges);
+                list(after, key, cells, windows, &mut self.edges);
             }
         }
-        let before = before.copied(&self.slots);
+        let copied = |(before, after): (Draft, Draft)| (before.copied(&self.slots), after);
+        let steps: Vec<_> = steps.into_iter().map(copied).collect();
         self.slots.settle();
-        Ok([before, after.copied(&self.slots)])
+        let revision =
+            |(before, after): (_, Draft)| Revision { before, after: after.copied(&self.slots) };
+        Ok(steps.into_iter().map(revision).collect())
     }
 
     fn forget(&mut self, promise: Nanos) {
@@ -250,8 +261,8 @@ fn list(
     }
 }
 
-/// The same numbers, in ranges that are in order and apart.
-fn united(mut ranges: Vec<RangeInclusive<i64>>) -> Vec<RangeInclusive<i64>> {
+/// Leaves the same numbers in ranges that are in order and apart.
+fn unite(ranges: &mut Vec<RangeInclusive<i64>>) {
     ranges.sort_unstable_by_key(|range| *range.start());
     ranges.dedup_by(|next, last| {
         let touches = *next.start() <= last.end().saturating_add(1);
@@ -260,7 +271,6 @@ fn united(mut ranges: Vec<RangeInclusive<i64>>) -> Vec<RangeInclusive<i64>> {
         }
         touches
     });
-    ranges
 }
 
 /// The edges of recent windows, which every key asks for in turn.

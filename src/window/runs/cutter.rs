@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::recut::{Splice, list_around, recut};
 use super::{Cut, HeldRow, Lister, Rule, Segment};
 use crate::aggregate::{Partials, Pick};
-use crate::data::{Nanos, Part, Store, Tag};
+use crate::data::{Nanos, Part, Places, Store, Tag};
 use crate::error::Result;
 use crate::window::block::Draft;
-use crate::window::cutter::{Intake, Patience};
+use crate::window::cutter::{Intake, Patience, Revision};
 use crate::window::keyed::Keyed;
 use crate::window::slots::Slots;
 use crate::window::{Block, Cutter, END, Outlook, Pieces, STEP_SIZE};
@@ -158,7 +158,7 @@ impl<R: Rule> RunCutter<R> {
             keys: Arc::default(),
             key: vec![0; rows.len()],
             times: rows.iter().map(|(row, _)| row.position.0).collect(),
-            places: rows.iter().map(|(row, _)| row.position.1).collect(),
+            places: Places::Listed(rows.iter().map(|(row, _)| row.position.1).collect()),
             columns: store.get(&rows.iter().map(|(row, _)| row.id).collect::<Vec<_>>()),
             partials: None,
             timeless: self.timeless,
@@ -217,7 +217,7 @@ impl<R: Rule> Cutter for RunCutter<R> {
         (self.keys.len() > 0).then_some(END)
     }
 
-    fn revise(&mut self) -> Result<[Block; 2]> {
+    fn revise(&mut self) -> Result<Vec<Revision>> {
         let (mut before, mut after) = (Draft::default(), Draft::default());
         let (mut rows, mut spent) = (vec![], vec![]);
         for number in std::mem::take(&mut self.touched) {
@@ -246,7 +246,7 @@ impl<R: Rule> Cutter for RunCutter<R> {
         self.stage_held(&rows);
         self.slots.settle();
         self.slots.release(&spent);
-        Ok([before, after.copied(&self.slots)])
+        Ok(vec![Revision { before, after: after.copied(&self.slots) }])
     }
 
     fn forget(&mut self, promise: Nanos) {

@@ -10,7 +10,7 @@ use arrow_array::types::Int64Type;
 use super::{Group, NULL_TIME, Reach, Sequences, Series, fill};
 use crate::data::{Nanos, Part, Store};
 use crate::error::Result;
-use crate::window::cutter::{Intake, Patience};
+use crate::window::cutter::{Intake, Patience, Revision};
 use crate::window::keyed::Keyed;
 use crate::window::pieces::PiecesDraft;
 use crate::window::{Block, Cutter, END, Outlook, Pieces, STEP_SIZE};
@@ -208,7 +208,7 @@ impl Cutter for SeriesCutter {
         }
     }
 
-    fn revise(&mut self) -> Result<[Block; 2]> {
+    fn revise(&mut self) -> Result<Vec<Revision>> {
         let (mut before, mut after, mut gone) = (Draft::default(), Draft::default(), vec![]);
         for number in std::mem::take(&mut self.touched) {
             let (key, Key { rows, edits, touched, .. }) = self.keys.get_mut(number);
@@ -238,9 +238,9 @@ impl Cutter for SeriesCutter {
             }
             add(&mut after, rows);
         }
-        let blocks = [before, after].map(|draft| draft.finish(&self.store, true));
+        let [before, after] = [before, after].map(|draft| draft.finish(&self.store, true));
         self.store.remove(gone);
-        Ok(blocks)
+        Ok(vec![Revision { before, after }])
     }
 
     fn forget(&mut self, promise: Nanos) {

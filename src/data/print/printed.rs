@@ -16,23 +16,23 @@ pub struct Framing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Spelling {
+pub struct Printed {
     bytes: [u8; ROOM],
     len: u8,
 }
 
-impl Default for Spelling {
+impl Default for Printed {
     fn default() -> Self {
         Self { bytes: [0; ROOM], len: 0 }
     }
 }
 
-impl Spelling {
+impl Printed {
     /// A short word.
     pub fn of(word: &str, framing: Framing) -> Self {
-        let mut spelling = Self::default();
-        spelling.set(framing, |pen| pen.put(word.as_bytes()));
-        spelling
+        let mut printed = Self::default();
+        printed.set(framing, |pen| pen.put(word.as_bytes()));
+        printed
     }
 
     #[inline(always)]
@@ -51,7 +51,7 @@ impl Spelling {
     }
 }
 
-/// Writes a [`Spelling`]. Its place stays in a register, so no part waits for the one before.
+/// Writes a [`Printed`]. Its place stays in a register, so no part waits for the one before.
 pub struct Pen<'a> {
     bytes: &'a mut [u8; ROOM],
     at: usize,
