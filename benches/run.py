@@ -54,7 +54,7 @@ def install_peers(directory: Path, flink: bool) -> Path:
     if not python.exists():
         venv.create(directory / "venv", with_pip=True)
     packages = ["-r", str(ROOT / "benches/requirements.txt")]
-    packages += ["apache-flink-libraries==2.3.0"] if flink else []
+    packages += ["apache-flink-libraries==2.4.0"] if flink else []
     subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
     return python
 

@@ -19,7 +19,9 @@ from .scaling import each, kinds
 
 ROWS_PER_SECOND = 100_000
 ROWS_PER_WRITE = 100
-LATENCY_SECONDS = 3
+LATENCY_SECONDS = 30
+#: More than the bytes of changes that one row gives.
+OUTPUT_PER_ROW = 640
 
 
 def live(emit: str) -> list[str]:
@@ -84,11 +86,9 @@ def latency(bench: Bench) -> Plan:
         rows = [b",".join([*row[:-1], b"%d\n" % number]) for number, row in enumerate(cells)]
         query = replace(case, measures={"transom": "count(*), max(value)"}).query("transom")
         command = [str(bench.binary), "run", query, *live("changes")]
-        delays, rate = [], float("inf")
-        for _ in range(bench.repeats):
-            written, chunks = paced(command, header, rows)
-            delays += waits([row[1] for row in cells], written, chunks)[ROWS_PER_WRITE:]
-            rate = min(rate, (len(written) - 2) * ROWS_PER_WRITE / (written[-1] - written[1]))
+        written, chunks = paced(command, header, rows)
+        delays = waits([row[1] for row in cells], written, chunks)[ROWS_PER_WRITE:]
+        rate = (len(written) - 2) * ROWS_PER_WRITE / (written[-1] - written[1])
         percentiles = [delay * 1000 for delay in quantiles(delays, n=100)]
         met = percentiles[98] < 10 and rate > ROWS_PER_SECOND * 0.99
         figures = {"Rows a second": f"{rate:,.0f}", "Median": f"{percentiles[49]:.1f} ms"}
@@ -98,7 +98,7 @@ def latency(bench: Bench) -> Plan:
     return each(kinds(), measure)
 
 
-Chunks = list[tuple[float, bytes]]
+Chunks = list[tuple[float, memoryview]]
 
 
 def paced(command: list[str], header: bytes, rows: list[bytes]) -> tuple[list[float], Chunks]:
@@ -107,17 +107,22 @@ def paced(command: list[str], header: bytes, rows: list[bytes]) -> tuple[list[fl
         b"".join(rows[at : at + ROWS_PER_WRITE]) for at in range(0, len(rows), ROWS_PER_WRITE)
     ]
     chunks: Chunks = []
+    # It is filled beforehand, because the first touch of a page can stall a virtual machine.
+    room = memoryview(bytearray(b"?") * (OUTPUT_PER_ROW * len(rows)))
 
-    def read(output: FileIO) -> None:
-        while chunk := output.read(1 << 16):
-            chunks.append((time.perf_counter(), chunk))
+    def read(output: FileIO, room: memoryview) -> None:
+        while room and (size := output.readinto(room)):
+            chunks.append((time.perf_counter(), room[:size]))
+            room = room[size:]
+        # If the room ran out, the run goes on to its end, and the rows that are missing fail it.
+        output.readall()
 
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child,
         ThreadPoolExecutor() as threads,
     ):
         assert child.stdin and child.stdout
-        threads.submit(read, FileIO(child.stdout.fileno(), closefd=False))
+        reading = threads.submit(read, FileIO(child.stdout.fileno(), closefd=False), room)
         # The first write is not measured: the process has half a second to start.
         start = time.perf_counter() + 0.5
         written = []
@@ -131,6 +136,7 @@ def paced(command: list[str], header: bytes, rows: list[bytes]) -> tuple[list[fl
                     written.append(time.perf_counter())
                     child.stdin.write(text)
                     child.stdin.flush()
+            reading.result()
         except BrokenPipeError:
             raise Failure("Transom stopped reading") from None
         finally:

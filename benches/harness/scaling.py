@@ -3,9 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 
 from . import process
@@ -25,25 +25,37 @@ def each(cases: dict[str, Case], measure: Callable[[Case], Line]) -> Plan:
     return {name: partial(measure, case) for name, case in cases.items()}
 
 
-def alternate(
-    bench: Bench, case: Case, *variants: list[str], once: bool = False
-) -> list[list[Run]]:
-    """Runs a case with each list of options in turn. All must give the same bytes."""
+@dataclass(frozen=True)
+class Variant:
+    case: Case
+    options: Sequence[str] = ()
+    setting: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
+def in_turns(bench: Bench, *variants: Variant, once: bool = False) -> list[list[Run]]:
+    """Runs each variant in turn. All runs on the same data must give the same bytes."""
     runs: list[list[Run]] = [[] for _ in variants]
-    checksums = set()
+    checksums: dict[str, tuple[int, int]] = {}
     for _ in range(1 if once else bench.repeats):
-        for own, options in zip(runs, variants, strict=True):
+        for own, variant in zip(runs, variants, strict=True):
             shutil.rmtree(bench.scratch / "checkpoint", ignore_errors=True)
-            own.append(bench.transom(case.query("transom"), bench.tables(case) + options))
-            checksums.add(bench.checksum())
-    if len(checksums) > 1:
-        raise Failure("the results differ between runs")
+            options = [*bench.tables(variant.case), *variant.options]
+            with variant.setting():
+                own.append(bench.transom(variant.case.query("transom"), options))
+            checksum = bench.checksum()
+            if checksums.setdefault(variant.case.data, checksum) != checksum:
+                raise Failure("the results differ between runs")
     return runs
+
+
+def alternate(bench: Bench, case: Case, *options: list[str], once: bool = False) -> list[list[Run]]:
+    """Runs one case with each list of options in turn."""
+    return in_turns(bench, *(Variant(case, own) for own in options), once=once)
 
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """With a core to spare, one worker has its results merged and written at no cost."""
+    """With a core to spare, one worker has its results written at no cost."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
@@ -54,9 +66,12 @@ def on_one_core() -> Iterator[None]:
 
 def workers(bench: Bench) -> Plan:
     def measure(case: Case) -> Line:
-        one, two = alternate(bench, case, ["--workers=1"], ["--workers=2"])
-        with on_one_core():
-            (confined,) = alternate(bench, case, ["--workers=1"])
+        one, two, confined = in_turns(
+            bench,
+            Variant(case, ["--workers=1"]),
+            Variant(case, ["--workers=2"]),
+            Variant(case, ["--workers=1"], on_one_core),
+        )
         cells = {"One worker": timing(one), "Two": timing(two)}
         cells["Gain"] = at_least(seconds(one) / seconds(two), 1.7)
         cells["One worker on one core"] = timing(confined)
@@ -88,8 +103,7 @@ def start_up(bench: Bench) -> Plan:
 
 def size(bench: Bench) -> Plan:
     def measure(case: Case) -> Line:
-        (small,) = alternate(bench, case, [])
-        (large,) = alternate(bench, replace(case, data="large"), [], once=True)
+        small, large = in_turns(bench, Variant(case), Variant(replace(case, data="large")))
         cells = {"Standard file": timing(small), "Ten times the rows": timing(large)}
         cells["Ratio"] = at_most(seconds(large) / seconds(small), 11)
         return Line(case.title, cells | {"Memory": megabytes(peak(large))})
