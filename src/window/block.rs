@@ -95,6 +95,12 @@ impl Block {
 }
 
 impl Draft {
+    /// With room for so many windows, each with up to two cells of its own.
+    pub fn with_capacity(windows: usize) -> Self {
+        let labels = Labels { labels: Vec::with_capacity(windows), ..Labels::default() };
+        Self { labels, slots: Vec::with_capacity(2 * windows), ranges: Vec::with_capacity(windows) }
+    }
+
     /// Adds a window that is one slot.
     pub fn push(&mut self, label: Label, slot: u32) {
         let cell = self.slots.len() as u32;

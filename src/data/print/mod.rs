@@ -182,8 +182,8 @@ mod tests {
         }
 
         #[test]
-        fn decimals_match_the_standard_library(digits: i32, shift in 0..32, places in 0..6) {
-            let number = f64::from(digits >> shift) / 10_f64.powi(places);
+        fn decimals_match_the_standard_library(digits: i64, shift in 16..64, places in 0..6) {
+            let number = (digits >> shift) as f64 / 10_f64.powi(places);
             prop_assert_eq!(double(number), number.to_string());
         }
 

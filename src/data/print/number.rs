@@ -18,12 +18,24 @@ pub static FOUR_DIGITS: [[u8; 4]; 10_000] = {
 
 const ZEROS: u32 = u32::from_le_bytes(*b"0000");
 
+/// Numbers below this have at most eight digits, which two looks at the table give.
+const SHORT: u32 = 100_000_000;
+
 #[inline(always)]
 pub fn integer(value: i64, pen: &mut Pen) {
-    match usize::try_from(value) {
-        Ok(value) if value < FOUR_DIGITS.len() => small_integer(value, pen),
+    match u32::try_from(value) {
+        Ok(value @ ..SHORT) => short_integer(value as usize, pen),
         _ => pen.put(value.format_into(&mut NumBuffer::new()).as_bytes()),
     }
+}
+
+#[inline(always)]
+fn short_integer(value: usize, pen: &mut Pen) {
+    if value < 10_000 {
+        return small_integer(value, pen);
+    }
+    small_integer(value / 10_000, pen);
+    pen.put(&FOUR_DIGITS[value % 10_000]);
 }
 
 #[inline(always)]
@@ -39,13 +51,14 @@ pub fn double(value: f64, pen: &mut Pen) {
     // Readings and prices mostly have few digits. No two decimals of up to 15 digits share a
     // double, so one that divides back to the value is its shortest form.
     let size = value.abs();
-    let scaled = (size * 1e4 + 0.5) as u32;
-    if scaled >= 100_000_000 || f64::from(scaled) / 1e4 != size {
+    let scaled = (size * 1e4 + 0.5) as i64;
+    if size >= f64::from(SHORT) || scaled as f64 / 1e4 != size {
         return long_double(value, pen);
     }
     pen.put_first(b"-", usize::from(value.is_sign_negative()));
-    small_integer(scaled as usize / 10_000, pen);
-    let decimals = u32::from_le_bytes(FOUR_DIGITS[scaled as usize % 10_000]);
+    let (whole, decimals) = (scaled as u64 / 10_000, scaled as u64 % 10_000);
+    short_integer(whole as usize, pen);
+    let decimals = u32::from_le_bytes(FOUR_DIGITS[decimals as usize]);
     let needed = 4 - (decimals ^ ZEROS).leading_zeros() as usize / 8;
     let text = u64::from(decimals) << 8 | u64::from(b'.');
     pen.put_first(&text.to_le_bytes(), needed + usize::from(needed > 0));

@@ -85,11 +85,23 @@ pub fn deal<T>(items: &[T], hands: usize, hand: impl Fn(&T) -> usize) -> Vec<Vec
             _ => mask.clone(),
         };
         let own = masks.iter().enumerate().map(agrees).reduce(|all, mask| &all & &mask);
-        let own = own.unwrap_or_else(|| BooleanBuffer::new_set(items.len()));
-        let mut indices = own.set_indices_u32();
-        (0..own.count_set_bits()).map(|_| indices.next().unwrap_or(0)).collect()
+        set_bits(&own.unwrap_or_else(|| BooleanBuffer::new_set(items.len())))
     };
     (0..hands).map(list).collect()
+}
+
+/// The indices of the bits that are set. A loop of known length for each word is twice as fast as
+/// Arrow's iterator.
+fn set_bits(mask: &BooleanBuffer) -> Vec<u32> {
+    let mut indices = Vec::with_capacity(mask.count_set_bits());
+    for (mut word, first) in mask.bit_chunks().iter_padded().zip((0..).step_by(64)) {
+        indices.extend((0..word.count_ones()).map(|_| {
+            let index = first + word.trailing_zeros();
+            word &= word - 1;
+            index
+        }));
+    }
+    indices
 }
 
 /// The position of each index in `order`.

@@ -172,10 +172,13 @@ impl Cutter for GridCutter {
 
     fn revise(&mut self) -> Result<Vec<Revision>> {
         let (mut steps, mut old) = (Vec::<(Draft, Draft)>::new(), vec![]);
-        for number in self.changed.as_mut().map(std::mem::take).unwrap_or_default() {
+        let numbers = self.changed.as_mut().map(std::mem::take).unwrap_or_default();
+        let likely = numbers.len().saturating_mul(self.slicer.grid.overlap as usize);
+        let draft = || Draft::with_capacity(likely.min(REVISION_STEP * 9 / 8));
+        for number in numbers {
             let (before, after) = match steps.last_mut() {
                 Some(step) if step.1.len() < REVISION_STEP => step,
-                _ => steps.push_mut(Default::default()),
+                _ => steps.push_mut((draft(), draft())),
             };
             let (key, Key { cells, changed, .. }) = self.keys.get_mut(number);
             unite(changed);
