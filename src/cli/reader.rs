@@ -11,6 +11,9 @@ use super::{console, signals};
 
 /// Does `work`, which is the run that `control` belongs to.
 pub fn while_present<T>(control: &Control, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // The run stands still while a pipe is full, so it should hold a whole batch of results.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20);
     let (ended, working) = io::pipe().map_err(|cause| Error::io("cannot make a pipe", &cause))?;
     let outcome = std::thread::scope(|scope| {
         let _working = working;
