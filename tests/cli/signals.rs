@@ -66,7 +66,8 @@ fn a_signal_loses_no_row_behind_an_open_quote() {
 
 #[test]
 fn one_signal_ends_history_whose_reader_has_stalled() {
-    let dir = Dir::new().with("t.csv", format!("v\n{}", "1234567\n".repeat(100_000)));
+    // Far more than a pipe holds.
+    let dir = Dir::new().with("t.csv", format!("v\n{}", "1234567\n".repeat(500_000)));
     let mut command = dir.command(&["run", "SELECT * FROM 't.csv'"]);
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     child.stdout.as_mut().unwrap().read_exact(&mut [0; 100]).unwrap();
