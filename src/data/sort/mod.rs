@@ -2,6 +2,9 @@
 
 mod bytes;
 
+use std::array;
+use std::sync::LazyLock;
+
 use arrow_buffer::BooleanBuffer;
 pub use bytes::{Ranks, by_bytes};
 
@@ -90,17 +93,24 @@ pub fn deal<T>(items: &[T], hands: usize, hand: impl Fn(&T) -> usize) -> Vec<Vec
     (0..hands).map(list).collect()
 }
 
-/// The indices of the bits that are set. A loop of known length for each word is twice as fast as
-/// Arrow's iterator.
+/// The indices of the bits that are set. Arrow's iterator takes four times as long.
 fn set_bits(mask: &BooleanBuffer) -> Vec<u32> {
-    let mut indices = Vec::with_capacity(mask.count_set_bits());
-    for (mut word, first) in mask.bit_chunks().iter_padded().zip((0..).step_by(64)) {
-        indices.extend((0..word.count_ones()).map(|_| {
-            let index = first + word.trailing_zeros();
-            word &= word - 1;
-            index
-        }));
+    /// For each byte, the indices of its set bits, and how many they are.
+    static OF_BYTE: LazyLock<[([u32; 8], usize); 256]> = LazyLock::new(|| {
+        array::from_fn(|byte| {
+            let mut set = (0..8).filter(|bit| byte >> bit & 1 == 1);
+            (array::from_fn(|_| set.next().unwrap_or(0)), byte.count_ones() as usize)
+        })
+    });
+    let (of_byte, mut indices, mut len) = (&*OF_BYTE, vec![0; mask.count_set_bits() + 8], 0);
+    for (word, first) in mask.bit_chunks().iter_padded().zip((0..).step_by(64)) {
+        for (nth, byte) in (0..).zip(word.to_le_bytes()) {
+            let (bits, count) = &of_byte[usize::from(byte)];
+            indices[len..len + 8].copy_from_slice(&bits.map(|bit| first + 8 * nth + bit));
+            len += count;
+        }
     }
+    indices.truncate(len);
     indices
 }
 
