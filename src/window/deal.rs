@@ -67,7 +67,7 @@ impl Dealer {
         // The middle half, since a few times may be far out.
         let [early, late] = [1, 3].map(|quarters| windows.get(windows.len() * quarters / 4));
         let span = early.zip(late).map_or(0, |(early, late)| late.abs_diff(*early));
-        let turn = span.saturating_mul(STEP_SIZE as u64) / times.len().max(1) as u64;
+        let turn = span.saturating_mul(2 * STEP_SIZE as u64) / times.len().max(1) as u64;
         let turn = turn.min(LONGEST_TURN).next_power_of_two() as u32;
         let distinct =
             |size| windows.chunk_by(|&a, &b| turn_of(a, size) == turn_of(b, size)).count();
@@ -105,16 +105,18 @@ impl Dealer {
         };
         let keys = sort::deal(&worker_of, workers, |&worker| worker);
         let keys: Vec<_> = keys.into_iter().map(&mut own_keys).collect();
-        let hand = |key: u32| worker_of[key as usize];
+        // Loops run faster on slices that they own, whose bounds stay in registers.
+        let (worker_of, numbers) = (worker_of.as_slice(), numbers.as_slice());
+        let hand = move |key: u32| worker_of[key as usize];
         let hands = match &order {
-            None => sort::deal(&pieces.key, workers, |&key| hand(key)),
+            None => sort::deal(&pieces.key, workers, move |&key| hand(key)),
             Some(order) => sort::deal(order, workers, |&index| hand(pieces.key[index as usize]))
                 .iter()
                 .map(|hand| gather(order, hand))
                 .collect(),
         };
         let share = |(worker, (hand, keys))| {
-            Ok((worker, pieces.take_with_keys(hand, keys, |key| numbers[key as usize])?))
+            Ok((worker, pieces.take_with_keys(hand, keys, move |key| numbers[key as usize])?))
         };
         let hands = hands.into_iter().zip(keys).enumerate();
         hands.filter(|(_, (hand, _))| !hand.is_empty()).map(share).collect()
@@ -194,9 +196,9 @@ mod tests {
     }
 
     #[test]
-    fn a_turn_is_about_a_step_of_rows_at_most() {
-        assert_eq!(choice(0..20_000), Dealing::ByTime { turn: 16 });
-        assert_eq!(choice((0..20_000).map(|row| row * 3)), Dealing::ByTime { turn: 32 });
+    fn a_turn_is_about_two_steps_of_rows_at_most() {
+        assert_eq!(choice(0..20_000), Dealing::ByTime { turn: 32 });
+        assert_eq!(choice((0..20_000).map(|row| row * 3)), Dealing::ByTime { turn: 64 });
         assert_eq!(choice((0..20_000).map(|row| row * 1000)), Dealing::ByTime { turn: 64 });
     }
 

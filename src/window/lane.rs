@@ -205,7 +205,12 @@ impl Lane {
                 self.backlog.push(pieces.sorted()?)?;
             }
         }
-        let mut parts = self.backlog.take(None, STEP_SIZE)?;
+        // Each block has a cost for each key, and a run may end after a few pieces.
+        let most = self.most_at_once.clamp(STEP_SIZE, 2 * STEP_SIZE);
+        let (mut parts, mut count) = (vec![], 0);
+        while count < most / 2 && self.backlog.first().is_some() {
+            count += self.take_into(&mut parts, None, most - count)?;
+        }
         let last = parts
             .iter()
             .map(|part| part.run.times[part.items.end - 1])
@@ -215,12 +220,23 @@ impl Lane {
             if count > self.most_at_once {
                 return parts.iter().try_for_each(|part| self.cutter.absorb(part)).map(|()| None);
             }
-            let more = self.backlog.take(Some(&limit), STEP_SIZE)?;
-            count += more.iter().map(|part| part.items.len()).sum::<usize>();
-            parts.extend(more);
+            count += self.take_into(&mut parts, Some(&limit), STEP_SIZE)?;
         }
         let grid = self.tumble.insert(grid);
         Ok(Some(whole_windows(grid, &parts, &self.method.calls)))
+    }
+
+    /// Adds about `most` pieces up to `limit` to `parts`, and says how many they were.
+    fn take_into(
+        &mut self,
+        parts: &mut Vec<Part<Pieces>>,
+        limit: Option<&(Nanos, u64)>,
+        most: usize,
+    ) -> Result<usize> {
+        let more = self.backlog.take(limit, most)?;
+        let count = more.iter().map(|part| part.items.len()).sum();
+        parts.extend(more);
+        Ok(count)
     }
 
     /// Moves about a step's worth of pieces up to `limit` from the backlog to the cutter.

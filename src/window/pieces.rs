@@ -102,7 +102,7 @@ impl Pieces {
         let indices = ScalarBuffer::from(indices);
         Ok(Self {
             keys,
-            key: indices.iter().map(|&index| number(own[index as usize])).collect(),
+            key: indices.iter().map(move |&index| number(own[index as usize])).collect(),
             times: gather(&self.times, &indices).into(),
             places: self.places.take(&indices),
             columns: self.columns.take(&UInt32Array::new(indices, None))?,
