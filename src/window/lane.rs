@@ -223,7 +223,7 @@ impl Lane {
             count += self.take_into(&mut parts, Some(&limit), STEP_SIZE)?;
         }
         let grid = self.tumble.insert(grid);
-        Ok(Some(whole_windows(grid, &parts, &self.method.calls)))
+        whole_windows(grid, parts, &self.method.calls).map(Some)
     }
 
     /// Adds about `most` pieces up to `limit` to `parts`, and says how many they were.

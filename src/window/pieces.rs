@@ -156,22 +156,30 @@ impl Pieces {
 
     /// One after another. They are all rows, or all partials.
     fn concat(parts: &[&Part<Self>]) -> Result<Self> {
-        let count = parts.iter().map(|part| part.items.len()).sum();
+        let mut joined = Self::concat_without_keys(parts)?;
         let (mut keys, mut numbers) = (ByteList::default(), HashMap::default());
-        let (mut key, mut times) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut places, mut columns) = (vec![], vec![]);
-        let mut partials = parts[0].run.partials.as_ref().map(|own| own.fresh(count));
-        let wants_places = parts.iter().any(|part| part.run.places.are_wanted());
+        joined.key.clear();
         for Part { run, items } in parts {
-            if let Some(partials) = &mut partials {
-                run.add_to(partials, &in_turn(items.start as u32..items.end as u32, key.len()));
-            }
-            key.extend(run.number_keys(items.clone(), |bytes| {
+            joined.key.extend(run.number_keys(items.clone(), |bytes| {
                 *numbers.entry(bytes).or_insert_with(|| {
                     keys.push(bytes);
                     keys.len() as u32 - 1
                 })
             }));
+        }
+        Ok(Self { keys: Arc::new(keys), ..joined })
+    }
+
+    /// As [`Self::concat`], for pieces that are only to be aggregated.
+    pub fn concat_without_keys(parts: &[&Part<Self>]) -> Result<Self> {
+        let count = parts.iter().map(|part| part.items.len()).sum();
+        let (mut times, mut places, mut columns) = (Vec::with_capacity(count), vec![], vec![]);
+        let mut partials = parts[0].run.partials.as_ref().map(|own| own.fresh(count));
+        let wants_places = parts.iter().any(|part| part.run.places.are_wanted());
+        for Part { run, items } in parts {
+            if let Some(partials) = &mut partials {
+                run.add_to(partials, &in_turn(items.start as u32..items.end as u32, times.len()));
+            }
             times.extend_from_slice(&run.times[items.clone()]);
             if wants_places {
                 places.extend(run.places.of(items.clone()));
@@ -179,8 +187,8 @@ impl Pieces {
             columns.push(run.columns.slice(items.clone()));
         }
         Ok(Self {
-            keys: Arc::new(keys),
-            key,
+            keys: Arc::default(),
+            key: vec![0; count],
             times: times.into(),
             places: places.into(),
             columns: Batch::concat(&columns)?,
