@@ -79,6 +79,21 @@ fn workers_take_turns_at_windows_full_of_keys() {
     }
 }
 
+/// One worker sorts the rows of so large a window, apart from those that it has folded already.
+/// A key's two rows have one time, so their places tell first from last.
+#[test]
+fn a_window_may_hold_very_many_keys() {
+    let file = File::of(&strided_rows(200_000, 2));
+    let sql = "SELECT count(*), first(value), last(value) FROM t \
+               GROUP BY value % 25000, tumble_window(ts, interval 1 hour)";
+    let values = (0..100_000).map(|place| f64::from(place) / 4.0);
+    let expected = values.map(|value| format!("2,{value},{}", value + 25_000.0));
+    for workers in [1, 2] {
+        let split = Split { workers, chunk_bytes: 200_000, memory_limit: None };
+        assert!(file.run(sql, split.options()).into_iter().eq(expected.clone()), "{workers}");
+    }
+}
+
 /// More windows than one sweep closes, from shuffled rows, in less memory than they need.
 #[test]
 fn rows_and_results_spill_and_keep_their_order() {
