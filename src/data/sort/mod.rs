@@ -93,7 +93,7 @@ pub fn deal<T>(items: &[T], hands: usize, hand: impl Fn(&T) -> usize) -> Vec<Vec
     (0..hands).map(list).collect()
 }
 
-/// The indices of the bits that are set. Arrow's iterator takes four times as long.
+/// The indices of the bits that are set. A byte at a time is faster than Arrow's iterator.
 fn set_bits(mask: &BooleanBuffer) -> Vec<u32> {
     /// For each byte, the indices of its set bits, and how many they are.
     static OF_BYTE: LazyLock<[([u32; 8], usize); 256]> = LazyLock::new(|| {
